@@ -1,0 +1,35 @@
+"""The `wplse` command: parse, call, print. Commands import what they need when they run, so that it starts fast."""
+
+import io
+import sys
+
+import typer
+
+from wplse_sim.cli import fit, paper, report, results, study, theory
+from wplse_sim.errors import InputError, RunError
+
+app = typer.Typer(
+    help="Monte Carlo studies of penalised regression, and Lasso-type fits for unequal error variance.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    study.init, study.check, study.run, results.tables, report.report, results.export, results.replay, study.schema,
+    fit.fit, theory.theory, paper.reproduce,
+):  # fmt: skip
+    app.command()(command)
+
+
+def main() -> None:
+    """Run a command. Bad input exits with 2, a failed run with 1, and an interrupted one with 130."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="wplse")
+    except (InputError, RunError, OSError, MemoryError) as error:
+        print(f"Error: {str(error) or 'out of memory'}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,118 @@
+"""Arithmetic formulas that users type, such as `0.5 * sqrt(abs(eta))`. They can compute and nothing else."""
+
+import ast
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from simpleeval import SimpleEval
+
+from wplse_sim.errors import suggest
+
+MAX_LENGTH = 2000
+MAX_DEPTH = 100
+
+# name: (function, fewest arguments, most arguments)
+_FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
+    **{
+        name: (getattr(np, name), 1, 1)
+        for name in ("abs", "sqrt", "exp", "log", "log2", "log10", "log1p", "sin", "cos", "tan", "tanh", "sign")
+    },
+    "floor": (np.floor, 1, 1),
+    "ceil": (np.ceil, 1, 1),
+    **dict.fromkeys(("min", "pmin"), (lambda *values: reduce(np.minimum, values), 2, MAX_LENGTH)),
+    **dict.fromkeys(("max", "pmax"), (lambda *values: reduce(np.maximum, values), 2, MAX_LENGTH)),
+    **dict.fromkeys(("where", "ifelse"), (np.where, 3, 3)),
+}
+RESERVED_NAMES = ("pi", *_FUNCTIONS)
+_COMPARISONS = {
+    ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal,
+    ast.Eq: np.equal, ast.NotEq: np.not_equal,
+}  # fmt: skip
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.float_power,
+    ast.USub: np.negative, ast.UAdd: np.positive,
+    **{node: lambda a, b, test=test: 1.0 * test(a, b) for node, test in _COMPARISONS.items()},
+}  # fmt: skip
+_NODES = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call, ast.Name, ast.Constant, ast.Load, *_OPERATORS)
+
+
+class Formula:
+    """A parsed formula. Two are equal if they parse alike, whatever their spacing."""
+
+    def __init__(self, source: str | float) -> None:
+        self.text = str(source).strip()
+        if len(self.text) > MAX_LENGTH:
+            raise ValueError(f"a formula may have at most {MAX_LENGTH} characters")
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                self._tree = ast.parse(" ".join(self.text.replace("^", "**").split()), mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise ValueError(f"cannot read the formula {self.text!r}{self._hint()}") from None
+        self.names: set[str] = set()
+        self._inspect(self._tree, 0)
+        self.canonical = ast.unparse(self._tree)
+        if not self.names and not np.isfinite(self()):
+            raise ValueError(f"the formula {self.text!r} is not a finite number")
+
+    def _hint(self) -> str:
+        if self.text.count("(") != self.text.count(")"):
+            return ": its brackets do not match. Inside [...] or {...}, a formula with a comma needs quotes"
+        return "; write it like 0.5 * abs(eta)^2"
+
+    def _inspect(self, node: ast.AST, depth: int) -> None:
+        """Refuse all but arithmetic, collect the variables, and turn every number into a float."""
+        if depth > MAX_DEPTH:
+            raise ValueError(f"a formula may nest at most {MAX_DEPTH} operations")
+        if isinstance(node, ast.Tuple):
+            raise ValueError(f"the formula {self.text!r} has a stray comma; write decimals with a point")
+        if not isinstance(node, _NODES) or (isinstance(node, ast.Compare) and len(node.ops) > 1):
+            raise ValueError(f"the formula {self.text!r} may hold only numbers, names, + - * / ^, < > and functions")
+        children = list(ast.iter_child_nodes(node))
+        if isinstance(node, ast.Constant):
+            if not isinstance(node.value, int | float) or abs(node.value) > 1e308:
+                raise ValueError(f"the formula {self.text!r} holds something that is not a finite number")
+            node.value = float(node.value)
+        elif isinstance(node, ast.Call):
+            name = node.func.id if isinstance(node.func, ast.Name) else "..."
+            if name not in _FUNCTIONS:
+                raise ValueError(f"unknown function {name!r} in {self.text!r}; {suggest(name, _FUNCTIONS)}")
+            _, fewest, most = _FUNCTIONS[name]
+            if not fewest <= len(node.args) <= most:
+                raise ValueError(f"{name} takes {fewest}{' or more' * (most > fewest)} argument(s), in {self.text!r}")
+            children = children[1:]
+        elif isinstance(node, ast.Name) and node.id != "pi":
+            self.names.add(node.id)
+        for child in children:
+            self._inspect(child, depth + 1)
+
+    def require(self, known: Collection[str]) -> None:
+        """Raise ValueError if the formula uses a variable that is not `known`."""
+        for name in sorted(self.names):
+            if name not in known:
+                raise ValueError(f"unknown name {name!r} in the formula {self.text!r}; {suggest(name, known)}")
+
+    def __call__(self, variables: Mapping[str, Any] | None = None) -> Any:
+        """Evaluate elementwise. Overflow and invalid operations give inf and NaN, for the caller to judge."""
+        if isinstance(self._tree, ast.Constant):
+            return self._tree.value
+        functions = {name: entry[0] for name, entry in _FUNCTIONS.items()}
+        with np.errstate(all="ignore"):
+            return _Evaluator(_OPERATORS, functions, {"pi": np.pi, **(variables or {})}).eval(self.text, self._tree)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Formula) and self.canonical == other.canonical
+
+    def __hash__(self) -> int:
+        return hash(self.canonical)
+
+    def __repr__(self) -> str:
+        return f"Formula({self.text!r})"
+
+
+class _Evaluator(SimpleEval):
+    def _eval_compare(self, node: ast.Compare) -> Any:
+        """Compare elementwise, where the base class would ask for an array's truth."""
+        return self.operators[type(node.ops[0])](self._eval(node.left), self._eval(node.comparators[0]))

@@ -1,0 +1,1 @@
+"""Statistical procedures on batches of samples: penalty × variance model × tuning rule."""

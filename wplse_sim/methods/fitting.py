@@ -1,0 +1,101 @@
+"""Fit a method to a batch: estimate the variances, build the penalty, choose λ, solve and verify."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from wplse_sim.arrays import Floats
+from wplse_sim.methods.family import PenalisedFamily
+from wplse_sim.methods.intervals import coefficient_intervals
+from wplse_sim.methods.parts import Notes, Terms, Variance
+from wplse_sim.methods.samples import Data
+from wplse_sim.methods.spec import Method, Solver, Tuning
+from wplse_sim.methods.tuning import Choice, choose
+from wplse_sim.solvers.optimality import TOLERANCE, optimality_residual
+from wplse_sim.solvers.penalty import levels
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A method's working on a batch, up to the solution on the compiled path."""
+
+    variance: Variance
+    family: PenalisedFamily
+    choice: Choice
+    theta: Floats
+
+
+@dataclass
+class Fit:
+    """A method's results on a batch, in the units of the data. Each array has one row per sample."""
+
+    coef: Floats
+    intercept: Floats
+    lam: Floats
+    optimality: Floats
+    warnings: Notes = field(default_factory=dict)
+    failures: Notes = field(default_factory=dict)
+    lower: Floats | None = None
+    upper: Floats | None = None
+    extras: dict[str, Floats] = field(default_factory=dict)
+    predict: Callable[[Floats], Floats] | None = None  # of a user's regressor that has no coefficients
+
+
+def _variance_key(method: Method) -> Hashable:
+    return method.variance, method.sigma, method.floor, method.penalty_weight, method.support, pilot_tuning(method)
+
+
+def pilot_tuning(method: Method) -> Tuning:
+    """The method's tuning, less what means nothing to a plain Lasso."""
+    return method.tuning if method.tuning.refit_pilot else method.tuning.model_copy(update={"refit_pilot": True})
+
+
+def tune(data: Data, method: Method, terms: Callable[[Data, Method, Variance], Terms] | None = None) -> Tuned:
+    """Work the method out once per batch. `terms` stands in for a built-in penalty."""
+
+    def compute() -> Tuned:
+        model = import_module(f"wplse_sim.methods.variances.{method.variance}")
+        variance: Variance = data.shared(_variance_key(method), lambda: model.estimate(data, method))
+        built = (terms or import_module(f"wplse_sim.methods.penalties.{method.penalty}").terms)(data, method, variance)
+        family = PenalisedFamily(data.squares(variance.weight, method), built)
+        choice = choose(data, method, family) if method.tuned else Choice(np.zeros(len(built.weight)))
+        return Tuned(variance, family, choice, family.solve(choice.lam) if choice.theta is None else choice.theta)
+
+    refits = method.tuning.refit_pilot and method.penalty != "lasso"
+    with np.errstate(all="ignore"):  # inf and NaN pass through to the optimality check, which reports them.
+        return data.shared((_variance_key(method), method.penalty, method.gamma, method.q, refits, terms), compute)
+
+
+def lasso_pilot(data: Data, method: Method, tuning: Tuning | None = None) -> Tuned:
+    """The unweighted Lasso, by default under the method's own tuning rule."""
+    settings: dict[str, Any] = {name: getattr(method, name) for name in ("penalty_weight", "support", "standardize")}
+    return tune(data, Method(tuning=tuning or pilot_tuning(method), fit_intercept=data.intercept, **settings))
+
+
+def finish(data: Data, method: Method, tuned: Tuned, solver: Solver) -> Fit:
+    """The reported fit, with its certificate."""
+    family, lam, theta = tuned.family, tuned.choice.lam, tuned.theta
+    full, penalty = family.squares.full, family.penalty
+    with np.errstate(all="ignore"):
+        if solver == "cvxpy" and penalty.separable:
+            from wplse_sim.solvers.conic import solve_conic
+
+            theta = family.solve(lam, partial(solve_conic, penalty))
+        failures, residual = {}, np.full(len(lam), np.nan)
+        if penalty.separable:
+            slopes = penalty.slopes(theta, levels(family.terms.weight, lam), full.weight)
+            residual = optimality_residual(full.correlations(theta), full.squares(), theta, slopes)
+            failures = {
+                "the numbers overflowed, or the solver found no solution": np.isnan(residual + lam),
+                "the fit did not converge: it misses the optimality conditions": residual > TOLERANCE,
+            }
+        fit = Fit(*data.original(theta), lam, residual, tuned.variance.notes | family.terms.notes, failures)
+        if method.intervals:
+            intervals = coefficient_intervals(data, method, tuned.variance, method.intervals)
+            fit.lower, fit.upper = intervals.lower[:, : data.p], intervals.upper[:, : data.p]
+            fit.warnings |= intervals.notes
+    return fit

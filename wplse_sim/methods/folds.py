@@ -1,0 +1,92 @@
+"""Cross-validation folds, and the least-squares problems that they cut from a batch."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from wplse_sim.arrays import Floats, Ints
+from wplse_sim.solvers.gram import Grams, segment_grams
+from wplse_sim.solvers.rows import GRAM_LIMIT, Rows
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Runs of rows, order[sample, bounds[s]:bounds[s + 1]], called segments. Fold k holds out segment k."""
+
+    order: Ints
+    bounds: Ints
+    training: Floats  # folds × segments: 1 where the fold trains on the segment
+    whole: Floats  # 1 for the segments that make up the sample
+
+    @classmethod
+    def partition(cls, order: Ints, count: int) -> "Folds":
+        """Cut each sample's rows, in the given order, into `count` nearly equal folds."""
+        return cls(order, *_partition(order.shape[1], count))
+
+    @classmethod
+    def from_splits(cls, splits: Iterable[tuple[Ints, Ints]], n: int) -> "Folds":
+        """One sample's folds, from (training rows, held-out rows) pairs."""
+        trains, tests = map(list, zip(*splits, strict=True))
+        count, rows = len(tests), np.arange(n)
+        if np.array_equal(np.sort(np.concatenate(tests)), rows) and all(
+            np.array_equal(np.sort(np.concatenate(split)), rows) for split in zip(trains, tests, strict=True)
+        ):
+            segments, training, whole = tests, 1 - np.eye(count), np.ones(count)
+        else:
+            segments, roles = [*tests, *trains, rows], np.eye(2 * count + 1)
+            training, whole = roles[count:-1], roles[-1]
+        bounds = np.cumsum([0, *map(len, segments)], dtype=np.int64)
+        return cls(np.concatenate(segments).astype(np.int64)[None], bounds, training, whole)
+
+    def __len__(self) -> int:
+        return len(self.training)
+
+    def rows(self, segments: Floats) -> Ints:
+        """The rows in the flagged segments, samples × rows."""
+        return self.order[:, np.repeat(segments > 0, np.diff(self.bounds))]
+
+
+@lru_cache(maxsize=16)
+def _partition(n: int, count: int) -> tuple[Ints, Floats, Floats]:
+    return np.arange(count + 1, dtype=np.int64) * n // count, 1 - np.eye(count), np.ones(count)
+
+
+class Squares:
+    """The problems of a batch under one set of weights: one per sample (`full`), or per sample and fold."""
+
+    def __init__(self, columns: Floats, weight: Floats, folds: Folds) -> None:
+        self.columns, self.weight, self.folds = columns, weight, folds
+        _, size, self.n = columns.shape
+        self._as_rows = size > max(GRAM_LIMIT, self.n) + 1
+        if not self._as_rows:
+            self._gram, self._total = segment_grams(columns, weight, folds.order, folds.bounds)
+
+    @cached_property
+    def full(self) -> Grams | Rows:
+        """All rows."""
+        return self._combine(self.folds.whole[None])
+
+    @cached_property
+    def train(self) -> Grams | Rows:
+        """Each fold's training rows."""
+        return self._combine(self.folds.training)
+
+    @cached_property
+    def test(self) -> Grams | Rows:
+        """Each fold's held-out rows."""
+        if not self._as_rows and len(self.folds) == len(self.folds.whole):
+            return Grams(self._gram.reshape(-1, *self._gram.shape[2:]), self._total.ravel(), self.n)
+        return self._combine(np.eye(len(self.folds), len(self.folds.whole)))
+
+    def _combine(self, members: Floats) -> Grams | Rows:
+        samples, size, n = self.columns.shape
+        if self._as_rows:
+            counts = [[np.bincount(rows, minlength=n) for rows in self.folds.rows(flags)] for flags in members]
+            return Rows(self.columns, (np.swapaxes(counts, 0, 1) * self.weight[:, None]).reshape(-1, n))
+        # A sum of segments, never a difference, which would lose the light rows beside very heavy ones.
+        gram = members @ self._gram.reshape(samples, -1, size * size)
+        total = members @ self._total[:, :, None]
+        rows = int((members @ (self.folds.bounds[1:] - self.folds.bounds[:-1])).max())
+        return Grams(gram.reshape(-1, size, size), total.ravel(), rows)

@@ -1,0 +1,55 @@
+"""What penalties and variance models hand to the fitting code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from wplse_sim.arrays import Bools, Floats
+from wplse_sim.methods.samples import Data
+from wplse_sim.solvers.penalty import Penalty
+
+Notes = dict[str, Bools]
+"""Messages for the record, each with the samples that it concerns."""
+
+VarianceFunction = Callable[[Floats], Floats]
+"""σ̂² at new rows (samples × rows × p, in the data's units). It must pickle."""
+
+
+@dataclass(frozen=True)
+class Variance:
+    """A fitted variance model."""
+
+    weight: Floats  # sample weight / σ̂², samples × n
+    function: VarianceFunction | None = None  # None where σ̂ = 1
+    notes: Notes = field(default_factory=dict)
+    gives_pilot: bool = False  # the adaptive Lasso's pilot is the fit under these weights, not the unweighted one
+
+    @classmethod
+    def checked(
+        cls, data: Data, variance: Floats, function: VarianceFunction | None, notes: Notes, gives_pilot: bool = False
+    ) -> "Variance":
+        """From σ̂², with constant weights and a note for each sample where it is not finite and positive."""
+        weight = data.weight / variance
+        usable = (weight.min(axis=1) > 0) & (weight.max(axis=1) < 1e250)
+        if not usable.all():
+            weight[~usable] = data.weight[~usable]
+            function = function if usable.any() else None
+        notes = notes | {"the pilot gave no usable σ, so the weights are constant": ~usable}
+        return cls(weight, function, notes, gives_pilot)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The penalty term of each sample's objective."""
+
+    penalty: Penalty
+    weight: Floats  # c, samples × columns
+    fold_weight: Callable[[], Floats] | None = None  # samples × folds × columns, if c differs between folds
+    notes: Notes = field(default_factory=dict)
+
+
+def row_median(values: Floats) -> Floats:
+    """The median of each row, as a column. Sorting short rows is several times faster than `np.median`."""
+    ordered, n = np.sort(values, axis=1), values.shape[1]
+    return (ordered[:, (n - 1) // 2, None] + ordered[:, n // 2, None]) / 2

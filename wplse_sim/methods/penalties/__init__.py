@@ -1,0 +1,1 @@
+"""One module per value of `penalty`, each with `terms(data, method, variance) -> Terms`."""

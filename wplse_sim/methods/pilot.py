@@ -1,0 +1,65 @@
+"""First estimates: least squares, or a cross-validated Lasso where least squares does not exist."""
+
+import numpy as np
+
+from wplse_sim.arrays import Bools, Floats
+from wplse_sim.methods.fitting import lasso_pilot
+from wplse_sim.methods.folds import Folds
+from wplse_sim.methods.samples import Data, Samples
+from wplse_sim.methods.spec import Method, Tuning
+from wplse_sim.solvers.gram import Grams
+from wplse_sim.solvers.rows import Rows
+
+
+def _least_squares(problems: Grams | Rows, free: Bools, n: int) -> tuple[Floats, Bools]:
+    fewer_columns = free.sum(axis=1) < n if free.shape[1] >= n else np.True_
+    if not fewer_columns.any():
+        return np.zeros(free.shape), np.zeros(len(free), np.bool_)
+    theta, unique = problems.least_squares(free)
+    return theta, unique & fewer_columns
+
+
+def _validated_lasso(data: Data, method: Method, weight: Floats, rows: np.ndarray | None) -> Floats:
+    """The cross-validated Lasso on the given rows of each sample (all, by default), on the scale of `data`."""
+    n = data.n if rows is None else rows.shape[1]
+    if n < 2:
+        return np.zeros((len(weight), data.p + data.intercept))
+    tuning = Tuning(folds=min(method.tuning.folds, n))
+    if rows is None and weight is data.weight:
+        return lasso_pilot(data, method, tuning).theta
+    folds, columns = data.samples.folds, data.columns
+    if rows is not None:
+        columns, weight = np.take_along_axis(columns, rows[:, None], axis=2), np.take_along_axis(weight, rows, axis=1)
+        order = np.tile(np.argsort(np.arange(n) % tuning.folds, kind="stable"), (len(rows), 1))
+
+        def folds(count: int) -> Folds:
+            return Folds.partition(order, count)
+
+    inner = Samples(columns[:, : data.p].swapaxes(1, 2), columns[:, -1], folds, true_support=data.samples.true_support)
+    columns, weight = np.ascontiguousarray(columns), np.ascontiguousarray(weight)
+    return lasso_pilot(Data(inner, columns, weight, data.shift, data.scale, data.intercept), method, tuning).theta
+
+
+def pilot(data: Data, method: Method, weight: Floats) -> tuple[Floats, Bools]:
+    """theta for each sample under these row weights, and whether it is the least-squares fit."""
+    free = data.penalty_weight(method) < np.inf
+    theta, exists = _least_squares(data.squares(weight, method).full, free, data.n)
+    if not exists.all():
+        theta = np.where(exists[:, None], theta, _validated_lasso(data, method, weight, None))
+    return theta, exists
+
+
+def fold_pilots(data: Data, method: Method, weight: Floats) -> Floats:
+    """The same from each fold's training rows alone, samples × folds × columns."""
+    squares = data.squares(weight, method)
+    count = len(squares.folds)
+    free = (data.penalty_weight(method) < np.inf).repeat(count, axis=0)
+    # A rare dummy may be all zero in a fold. It has no estimate there, but the others do.
+    free &= squares.train.squares()[:, :-1] > 0
+    sizes = squares.folds.training @ np.diff(squares.folds.bounds)
+    theta, exists = _least_squares(squares.train, free, int(sizes.min()))
+    theta, exists = theta.reshape(-1, count, free.shape[1]), exists.reshape(-1, count)
+    for fold in np.flatnonzero(~exists.all(axis=0)):
+        lasso = _validated_lasso(data, method, weight, squares.folds.rows(squares.folds.training[fold]))
+        theta[:, fold] = np.where(exists[:, fold, None], theta[:, fold], lasso)
+    return theta

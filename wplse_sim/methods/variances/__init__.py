@@ -1,0 +1,1 @@
+"""One module per value of `variance`, each with `estimate(data, method) -> Variance`."""

@@ -1,0 +1,160 @@
+"""manifest.json: what a results folder holds, and what its records mean."""
+
+import json
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from wplse_sim.errors import InputError, suggest
+from wplse_sim.settings import Settings, Text, Whole, as_list
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+
+def label(value: Any) -> str:
+    """A setting's value as a table shows it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if isinstance(value, list | tuple):
+        return f"({', '.join(map(label, value))})"
+    if isinstance(value, dict):
+        return ", ".join(
+            label(item) if key in ("kind", "rule") else f"{key} {label(item)}" for key, item in value.items()
+        )
+    return str(value)
+
+
+Names = Annotated[tuple[Annotated[str, BeforeValidator(label)], ...], BeforeValidator(as_list)]
+
+
+class TableSpec(Settings):
+    """A table. Its dimensions are scenario, method, metric, term and every varied setting."""
+
+    name: Text
+    caption: str = ""
+    where: dict[str, Names] = {}
+    """Keep only these values of these dimensions."""
+    panels: tuple[dict[str, Names], ...] = ()
+    """Further filters like `where`, of which a cell must pass one."""
+    metrics: Names = ()
+    rows: Names = ("scenario", "method")
+    """A dimension that takes several values and is placed nowhere joins the rows, so cells are never pooled."""
+    columns: Names = ()
+    digits: Whole | None = Field(None, ge=0, le=12)
+    """Decimal places; by default as many as the Monte Carlo error supports."""
+    mcse: bool = True
+    """Show Monte Carlo standard errors."""
+    bold: bool = False
+    """Set the best method's cell in bold."""
+    labels: dict[str, Text] = {}
+    """Headings to show in place of names of dimensions, metrics, terms or values."""
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="strings", defer_build=True)
+
+
+class ScenarioEntry(_Stored):
+    """One combination of a scenario's varied settings."""
+
+    name: str
+    labels: dict[str, str]  # by varied setting
+    description: str
+    n: int
+    p: int
+    beta: list[float] | None  # None if each record holds its own
+    intercept: float
+    replications: int
+    keys: list[str]  # the fit key of each method
+
+
+class MethodEntry(_Stored):
+    """One combination of a method's varied settings."""
+
+    name: str
+    labels: dict[str, str]
+    description: str
+    tuning: str  # empty if the method is not tuned by us
+    trained: bool  # λ comes from training sets
+    level: float | None  # of its intervals, if known
+
+
+class Manifest(_Stored):
+    """The study that a folder last ran."""
+
+    format_version: int = FORMAT_VERSION
+    name: str
+    description: str
+    seed: int
+    solver: str
+    repeats: int
+    scenarios: list[ScenarioEntry]
+    methods: list[MethodEntry]
+    baseline: int | None  # a position in `methods`
+    measures: dict[str, str]  # the user's measures, each with the digest of its code
+    tables: list[TableSpec]
+    config: dict[str, Any]
+    source_folder: str = ""  # of the study file, relative to the results
+    versions: dict[str, str] = {}
+
+    @property
+    def settings(self) -> list[str]:
+        """The varied settings, the scenarios' first."""
+        return list(dict.fromkeys(key for entry in (*self.scenarios, *self.methods) for key in entry.labels))
+
+    @property
+    def owner(self) -> str:
+        """The study, as an output folder's ledger names it."""
+        return f"the study {self.name!r}"
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        """Read a folder's manifest."""
+        path = folder / MANIFEST
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{folder} is in record format {stored['format_version']}, but this wplse-sim reads formats up to "
+                    f"{FORMAT_VERSION}; upgrade wplse-sim"
+                )
+            return cls.model_validate(stored)
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(f"{folder} is not a results folder: it has no {MANIFEST}") from None
+        except (json.JSONDecodeError, UnicodeDecodeError, ValidationError, KeyError, TypeError):
+            raise InputError(f"{path} is damaged; delete it and run the study again, which keeps the records") from None
+
+
+def full_name(entry: ScenarioEntry | MethodEntry) -> str:
+    """A name with its varied settings, such as `sparse, sigma=a`."""
+    return ", ".join([entry.name, *(f"{key}={value}" for key, value in entry.labels.items() if value)])
+
+
+def find_entry(entries: Sequence[ScenarioEntry | MethodEntry], wanted: str | int, role: str) -> int:
+    """The position of an entry, given its full name, a plain name that only it has, or its number from 1."""
+    names = [full_name(entry) for entry in entries]
+    for candidates in (names, [entry.name for entry in entries], [str(i + 1) for i in range(len(entries))]):
+        if isinstance(wanted, str) and candidates.count(wanted) == 1:
+            return candidates.index(wanted)
+    wanted = 1 if wanted == "" and len(entries) == 1 else wanted
+    if isinstance(wanted, int) and 1 <= wanted <= len(entries):
+        return wanted - 1
+    raise InputError(f"no single {role} is called {wanted!r}; {suggest(wanted, names)}")
+
+
+def replay_command(
+    manifest: Manifest, folder: Path, scenario: int, method: int, replicate: int, repeat: int = 0
+) -> str:
+    """The shell command that replays a replication."""
+    options = {"scenario": full_name(manifest.scenarios[scenario]), "method": full_name(manifest.methods[method])}
+    words = [f"--{key}={shlex.quote(name)}" for key, name in options.items()]
+    words += [f"--replicate={replicate}"] + [f"--repeat={repeat}"] * bool(repeat)
+    return " ".join(
+        ["wplse replay", shlex.quote(f"./{folder}" if str(folder).startswith("-") else str(folder)), *words]
+    )

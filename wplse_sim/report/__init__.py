@@ -1,0 +1,1 @@
+"""From records to measures, tables, plots and the HTML report. Nothing here fits a model."""

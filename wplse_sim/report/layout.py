@@ -1,0 +1,76 @@
+"""Which tables a study gets, and whether those that it declares make sense."""
+
+import re
+from collections.abc import Collection
+
+from wplse_sim.errors import suggest
+from wplse_sim.records.manifest import Manifest, TableSpec
+from wplse_sim.report.measures import FAILURE_RATE, MEASURES, stored_number
+from wplse_sim.settings import SettingError
+
+_DEFAULTS = {
+    "all_selection": ("Variable selection", ("correct_zeros", "correct_nonzeros", "exact_support")),
+    "all_error": ("Estimation error", ("squared_error", "prediction_error")),
+    "all_intervals": ("Coverage and width of the intervals", ("mean_coverage", "mean_width")),
+    "all_comparisons": (
+        "Paired comparisons with the baseline",
+        ("squared_error_ratio", "squared_error_difference", "exact_support_difference"),
+    ),
+}
+
+
+def declared_metrics(manifest: Manifest) -> list[str]:
+    """The metrics that are known before the study runs."""
+    measures = [*MEASURES.values(), *(stored_number(name, name) for name in manifest.measures)]
+    paired = [name for measure in measures for name in measure.comparisons if manifest.baseline is not None]
+    return [*(measure.name for measure in measures), FAILURE_RATE, *paired]
+
+
+def default_tables(manifest: Manifest, metrics: Collection[str]) -> list[TableSpec]:
+    """Tables of all scenarios and methods, so that nothing goes unreported."""
+    built_in = {FAILURE_RATE, *MEASURES, *(name for measure in MEASURES.values() for name in measure.comparisons)}
+    groups = _DEFAULTS | {"all_measures": ("Your own measures", tuple(m for m in metrics if m not in built_in))}
+    return [
+        TableSpec(name=name, caption=caption, metrics=present, columns=("metric",))
+        for name, (caption, wanted) in groups.items()
+        if (present := tuple(metric for metric in wanted if metric in metrics))
+    ]
+
+
+def check_table(table: TableSpec, manifest: Manifest, open_metrics: bool) -> None:
+    """Raise SettingError for a name that matches nothing. With `open_metrics`, methods may return their own numbers."""
+    values: dict[str, Collection[str]] = {
+        "scenario": dict.fromkeys(entry.name for entry in manifest.scenarios),
+        "method": dict.fromkeys(entry.name for entry in manifest.methods),
+        "metric": declared_metrics(manifest),
+        "term": ["beta1", f"beta{(p := max(entry.p for entry in manifest.scenarios))}"],
+    }
+    for key in manifest.settings:
+        values[key] = dict.fromkeys(entry.labels.get(key, "") for entry in (*manifest.scenarios, *manifest.methods))
+
+    def require(dimension: str, names: Collection[str], *keys: str | int) -> None:
+        if dimension not in values:
+            raise SettingError(
+                f"{dimension!r} is not a dimension or a varied setting; {suggest(dimension, values)}", *keys
+            )
+        for name in names:
+            numbered = dimension == "term" and re.fullmatch(r"beta[1-9]\d{0,8}", name) and int(name[4:]) <= p
+            if name not in values[dimension] and not numbered and not (dimension == "metric" and open_metrics):
+                needs = " (it needs a `baseline`)" * (
+                    name.endswith(("_ratio", "_difference")) and manifest.baseline is None
+                )
+                raise SettingError(
+                    f"no {dimension} is called {name!r}{needs}; {suggest(name, values[dimension])}", *keys
+                )
+
+    require("metric", table.metrics, "metrics")
+    for axis in ("rows", "columns"):
+        for dimension in getattr(table, axis):
+            require(dimension, (), axis)
+    if len(set(placed := table.rows + table.columns)) < len(placed) and "rows" in table.model_fields_set:
+        raise SettingError("a dimension may be placed only once", "columns")
+    for keys, wanted in [(("where",), table.where), *((("panels", i), panel) for i, panel in enumerate(table.panels))]:
+        for dimension, names in wanted.items():
+            require(dimension, names, *keys, dimension)
+    if not (table.metrics or "metric" in table.where or (table.panels and all("metric" in w for w in table.panels))):
+        raise SettingError("is required", "metrics")

@@ -1,0 +1,251 @@
+"""The performance measures. One decorated function adds one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from wplse_sim.arrays import Bools, Floats
+from wplse_sim.records.rows import Records
+from wplse_sim.report import estimates
+from wplse_sim.report.estimates import Estimate
+
+
+@dataclass
+class Outcomes:
+    """The usable replications of a cell, beside the truth. Vectors are p × replications."""
+
+    records: Records
+    true_beta: Floats | None  # None if each record holds its own
+    true_intercept: float
+
+    @cached_property
+    def beta(self) -> Floats:
+        """The true coefficients; one column if they are the same throughout."""
+        return self.records.vectors["truth"].T if self.true_beta is None else self.true_beta[:, None]
+
+    @cached_property
+    def coef(self) -> Floats:
+        """The estimates."""
+        return np.ascontiguousarray(self.records.vectors["coef"].T)
+
+    @cached_property
+    def error(self) -> Floats:
+        """Estimate less truth."""
+        return self.coef - self.beta
+
+    @cached_property
+    def selected(self) -> Bools:
+        """Where the estimate is not zero."""
+        return self.coef != 0
+
+    @cached_property
+    def relevant(self) -> Bools:
+        """Where the truth is not zero."""
+        return self.beta != 0
+
+    @cached_property
+    def squared_error(self) -> Floats:
+        """Summed over coefficients."""
+        return np.einsum("jk,jk->k", self.error, self.error)
+
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The lower and upper ends of the intervals."""
+        return self.records.vectors["lower"].T, self.records.vectors["upper"].T
+
+    def has(self, need: str) -> bool:
+        """Whether the method gave coefficients (`coef`), `intervals`, an `intercept` or a number of that name."""
+        if need == "coef":
+            return not np.isnan(self.records.vectors["coef"][:, 0]).all()
+        if need == "intervals":
+            return "lower" in self.records.vectors and bool(np.isfinite(self.records.vectors["lower"]).any())
+        if need == "intercept":
+            return self.has("coef") and bool(self.true_intercept or self.records.numbers["intercept"].any())
+        return not np.isnan(self.records.numbers[need]).all()
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`values` gives a number per replication, or per term and replication; `estimate` sums them up."""
+
+    name: str
+    title: str
+    definition: str
+    values: Callable[[Outcomes], np.ndarray]
+    estimate: Callable[[Floats], Estimate] = estimates.mean
+    best: str | None = None  # "low", "high" or "zero"
+    loss: bool = False  # a mean of positive values, which a few wild replications can dominate
+    per_term: bool = False
+    needs: str = field(default="coef")
+
+    @property
+    def comparisons(self) -> dict[str, Callable[[Floats, Floats], Estimate]]:
+        """The metrics that set a method against the baseline, in pairs of replications."""
+        if self.per_term or (self.best not in ("low", "high") and self.name in MEASURES):
+            return {}
+        paired = {f"{self.name}_difference": estimates.difference}
+        return paired | ({f"{self.name}_ratio": estimates.ratio} if self.loss or self.name not in MEASURES else {})
+
+
+MEASURES: dict[str, Measure] = {}
+Values = Callable[[Outcomes], np.ndarray]
+
+
+def _measure(title: str, **traits: object) -> Callable[[Values], Values]:
+    def register(values: Values) -> Values:
+        MEASURES[values.__name__] = Measure(values.__name__, title, values.__doc__ or "", values, **traits)  # type: ignore[arg-type]
+        return values
+
+    return register
+
+
+@_measure("Correct zeros", best="high")
+def correct_zeros(o: Outcomes) -> np.ndarray:
+    """The mean number of zero coefficients that are estimated as zero."""
+    return (~(o.selected | o.relevant)).sum(axis=0)
+
+
+@_measure("Correct non-zeros", best="high")
+def correct_nonzeros(o: Outcomes) -> np.ndarray:
+    """The mean number of non-zero coefficients that are estimated as non-zero."""
+    return (o.selected & o.relevant).sum(axis=0)
+
+
+@_measure("Model size")
+def model_size(o: Outcomes) -> np.ndarray:
+    """The mean number of non-zero estimates."""
+    return o.selected.sum(axis=0)
+
+
+@_measure("False discovery proportion", best="low")
+def false_discovery_proportion(o: Outcomes) -> np.ndarray:
+    """The mean share of the selected coefficients that are truly zero; 0 for an empty model."""
+    return (o.selected & ~o.relevant).sum(axis=0) / np.maximum(o.selected.sum(axis=0), 1)
+
+
+@_measure("Exact support", estimate=estimates.proportion, best="high")
+def exact_support(o: Outcomes) -> np.ndarray:
+    """The share of replications that select exactly the non-zero coefficients."""
+    return (o.selected == o.relevant).all(axis=0)
+
+
+@_measure("Sign recovery", estimate=estimates.proportion, best="high")
+def sign_recovery(o: Outcomes) -> np.ndarray:
+    """The share of replications in which every estimate has the true sign, zeros included."""
+    return ((o.selected == o.relevant) & ((o.coef > 0) == (o.beta > 0))).all(axis=0)
+
+
+@_measure("Squared error", best="low", loss=True)
+def squared_error(o: Outcomes) -> np.ndarray:
+    """The mean of Σ (b_j − β_j)², summed over the coefficients."""
+    return o.squared_error
+
+
+@_measure("Mean MSE", best="low", loss=True)
+def mean_mse(o: Outcomes) -> np.ndarray:
+    """The mean squared error, averaged over the coefficients."""
+    return o.squared_error / len(o.beta)
+
+
+@_measure("Prediction error", best="low", loss=True, needs="prediction_error")
+def prediction_error(o: Outcomes) -> np.ndarray:
+    """The mean of (b − β)'Ω(b − β), where Ω = E xx'."""
+    return o.records.numbers["prediction_error"]
+
+
+@_measure("Intercept bias", best="zero", needs="intercept")
+def intercept_bias(o: Outcomes) -> np.ndarray:
+    """The mean error of the intercept."""
+    return o.records.numbers["intercept"] - o.true_intercept
+
+
+@_measure("Intercept MSE", best="low", loss=True, needs="intercept")
+def intercept_mse(o: Outcomes) -> np.ndarray:
+    """The mean squared error of the intercept."""
+    return intercept_bias(o) ** 2
+
+
+@_measure("λ", needs="lam")
+def lam(o: Outcomes) -> np.ndarray:
+    """The mean of the λ that was used."""
+    return o.records.numbers["lam"]
+
+
+@_measure("MSE", best="low", loss=True, per_term=True)
+def mse(o: Outcomes) -> np.ndarray:
+    """The mean of (b_j − β_j)²."""
+    return o.error**2
+
+
+@_measure("RMSE", estimate=estimates.root_mean, best="low", per_term=True)
+def rmse(o: Outcomes) -> np.ndarray:
+    """The root of the MSE."""
+    return o.error**2
+
+
+@_measure("Bias", best="zero", per_term=True)
+def bias(o: Outcomes) -> np.ndarray:
+    """The mean of b_j − β_j."""
+    return o.error
+
+
+@_measure("Empirical SE", estimate=estimates.standard_deviation, best="low", per_term=True)
+def empirical_se(o: Outcomes) -> np.ndarray:
+    """The standard deviation of b_j − β_j."""
+    return o.error
+
+
+@_measure("Selection", estimate=estimates.proportion, per_term=True)
+def selection(o: Outcomes) -> np.ndarray:
+    """The share of replications in which b_j is not zero."""
+    return o.selected
+
+
+@_measure("Coverage", estimate=estimates.proportion, per_term=True, needs="intervals")
+def coverage(o: Outcomes) -> np.ndarray:
+    """The share of replications whose interval holds β_j. A missing interval counts as a miss."""
+    lower, upper = o.bounds
+    return (lower <= o.beta) & (o.beta <= upper)
+
+
+@_measure("Width", best="low", per_term=True, needs="intervals")
+def width(o: Outcomes) -> np.ndarray:
+    """The mean width of the interval for β_j."""
+    lower, upper = o.bounds
+    return upper - lower
+
+
+@_measure("Mean coverage", needs="intervals")
+def mean_coverage(o: Outcomes) -> np.ndarray:
+    """The coverage, averaged over the coefficients."""
+    return coverage(o).mean(axis=0)
+
+
+@_measure("Mean width", best="low", needs="intervals")
+def mean_width(o: Outcomes) -> np.ndarray:
+    """The interval width, averaged over the coefficients."""
+    return width(o).mean(axis=0)
+
+
+FAILURE_RATE = "failure_rate"
+"""The one metric that is taken over all replications, and not the usable ones."""
+
+
+def stored_number(name: str, column: str) -> Measure:
+    """The mean of a number that a user's method or measure gave."""
+    return Measure(name, name, "The mean of your own value.", lambda o: o.records.numbers[column], needs=column)
+
+
+def describe(metric: str) -> Measure:
+    """The title, definition and direction of any metric in a summary."""
+    stem, _, kind = metric.rpartition("_")
+    if metric in MEASURES:
+        return MEASURES[metric]
+    if metric == FAILURE_RATE:
+        return Measure(metric, "Failure rate", "The share of replications that failed.", lam, best="low")
+    if kind in ("difference", "ratio") and stem in MEASURES:
+        text = f"The {kind} against the baseline method, over the replications where both succeeded."
+        return Measure(metric, f"{MEASURES[stem].title} {kind}", text, lam, best=MEASURES[stem].best)
+    return stored_number(metric, metric)

@@ -1,0 +1,295 @@
+"""Minimisation under the bridge and SCAD penalties.
+
+The kernels work with half the objective, ½ b'Gb − g'b + Σ P(|b_j|; μ_j), where μ_j = λc_j/2 is column j's level.
+For the bridge P(t; μ) = μ t^q. For SCAD it is W·p(t; μ/W), with Fan and Li's p and W = Σw.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from wplse_sim.arrays import Floats, Ints
+from wplse_sim.solvers.gram import Grams
+from wplse_sim.solvers.jit import inline, kernel, step
+from wplse_sim.solvers.linalg import cholesky, cholesky_solve, copy_block, dot, subtract
+from wplse_sim.solvers.paths import Grid, Paths
+
+SCAD_A = 3.7
+SCAD = 1.0
+"""The exponent that stands for SCAD, which is linear near zero. Below 1, an exponent is the bridge's q."""
+
+EXCHANGE_LIMIT = 40
+"""With at most this many columns, a reported fit is improved by moving columns into and out of the model."""
+
+_TOLERANCE = 1e-11  # on a sweep's largest change of the fitted values, relative to ‖y‖
+_MAX_SWEEPS = 2000
+
+
+class _Search(NamedTuple):
+    """One problem, the current point, and scratch space."""
+
+    gram: Floats
+    exponent: float
+    weight: float
+    level: Floats
+    coef: Floats
+    correlation: Floats  # g − Gb, kept in step with coef
+    direction: Floats
+    image: Floats
+    best: Floats
+    hessian: Floats
+    members: Ints
+
+
+def concave_paths(problems: Grams, penalty_weight: Floats, grid: Grid, exponent: float) -> Paths:
+    """Coordinate-wise minima on the grid: the better of a pass down it and a pass back up, each warm-started."""
+    count, p = penalty_weight.shape
+    room = int(grid.count.sum()) * (count // len(grid.count))
+    start, lam, coef = np.zeros(count + 1, np.int64), np.empty(room), np.empty((room, p))
+    _trace_all(
+        problems.gram, problems.weight, penalty_weight, exponent, grid.values, grid.count, grid.max_size,
+        np.empty((p + 6, p)), np.empty(p, np.int64), start, lam, coef,
+    )  # fmt: skip
+    return Paths(start, lam[: start[-1]], coef[: start[-1]])
+
+
+def improve(problems: Grams, penalty_weight: Floats, lam: Floats, exponent: float, starts: Floats) -> Floats:
+    """The best minimum found from `starts` (problems × starts × p), and then by exchanging columns."""
+    count, p = penalty_weight.shape
+    coef = np.empty((count, p))
+    _improve_all(
+        problems.gram, problems.weight, penalty_weight, exponent, lam, starts,
+        np.empty((p + 6, p)), np.empty(p, np.int64), coef,
+    )  # fmt: skip
+    return coef
+
+
+def slopes(coef: Floats, level: Floats, weight: Floats, exponent: float) -> Floats:
+    """P'(|b_j|; μ_j), problems × p."""
+    out = np.empty(coef.shape)
+    _slopes(coef, level, weight, exponent, out)
+    return out
+
+
+@step
+def _penalty(t: float, level: float, exponent: float, weight: float) -> tuple[float, float, float]:
+    """P(t), P'(t) and P''(t), from the right at t = 0."""
+    if level == 0.0:
+        return 0.0, 0.0, 0.0
+    if t == 0.0:
+        return 0.0, level if exponent == SCAD else np.inf, 0.0
+    if exponent != SCAD:
+        value = level * (math.sqrt(t) if exponent == 0.5 else t**exponent)
+        return value, exponent * value / t, exponent * (exponent - 1.0) * value / t / t
+    knot, bend = level / weight, weight / (SCAD_A - 1.0)
+    if t <= knot:
+        return level * t, level, 0.0
+    rest = max(SCAD_A * knot - t, 0.0)
+    return 0.5 * (level * knot * (SCAD_A + 1.0) - bend * rest * rest), bend * rest, -bend if rest > 0.0 else 0.0
+
+
+@step
+def _threshold(z: float, curvature: float, level: float, exponent: float, weight: float, guess: float) -> float:
+    """The global minimiser over t ≥ 0 of ½·curvature·(t − z)² + P(t), for z ≥ 0."""
+    if level == 0.0:
+        return z
+    if level == np.inf:
+        return 0.0
+    if exponent != SCAD:
+        smallest = (2.0 * level * (1.0 - exponent) / curvature) ** (1.0 / (2.0 - exponent))
+        if z <= smallest * (2.0 - exponent) / (2.0 - 2.0 * exponent) * (1.0 + 1e-12):
+            return 0.0
+        t = guess if guess > smallest else z
+        for _ in range(50):  # The derivative is convex and increasing above `smallest`, so Newton's method converges.
+            _, first, second = _penalty(t, level, exponent, weight)
+            change = (curvature * (t - z) + first) / (curvature + second)
+            t -= change
+            if abs(change) <= 1e-8 * t:
+                break
+        return t
+    knot, bend = level / weight, weight / (SCAD_A - 1.0)
+    inner = min(z - level / curvature, knot) if z * curvature > level * (1.0 + 1e-12) else 0.0
+    if curvature > bend:
+        return inner if inner < knot else min((curvature * z - bend * SCAD_A * knot) / (curvature - bend), z)
+    outer = max(z, SCAD_A * knot)
+    outer_value = 0.5 * curvature * (outer - z) ** 2 + _penalty(outer, level, exponent, weight)[0]
+    return inner if 0.5 * curvature * (inner - z) ** 2 + level * inner <= outer_value * (1.0 + 1e-12) else outer
+
+
+@step
+def _sweep(s: _Search) -> float:
+    """Minimise over each coordinate in turn. Return the largest squared change of the fitted values."""
+    largest = 0.0
+    for j in range(len(s.coef)):
+        curvature = s.gram[j, j]
+        if curvature > 0.0:
+            z = s.coef[j] + s.correlation[j] / curvature
+            size = _threshold(abs(z), curvature, s.level[j], s.exponent, s.weight, abs(s.coef[j]))
+            change = math.copysign(size, z) - s.coef[j]
+            if change != 0.0:
+                s.coef[j] = math.copysign(size, z) if size > 0.0 else 0.0
+                subtract(s.correlation, change, s.gram[j])
+                largest = max(largest, curvature * change * change)
+    return largest
+
+
+@step
+def _newton_direction(s: _Search, size: int) -> None:
+    """Newton's direction on the support; where the objective is not convex, that of its convex majoriser."""
+    for attempt in range(2):
+        copy_block(s.gram, s.members, size, s.hessian)
+        for i in range(size):
+            j = s.members[i]
+            _, first, second = _penalty(abs(s.coef[j]), s.level[j], s.exponent, s.weight)
+            s.direction[i] = s.correlation[j] - math.copysign(first, s.coef[j])
+            s.hessian[i, i] += second if attempt == 0 else 0.0
+        if cholesky(s.hessian, size) == size:
+            break
+    cholesky_solve(s.hessian, size, s.direction)
+
+
+@step
+def _newton_step(s: _Search) -> None:
+    """Move the non-zero coefficients together, which coordinate steps do slowly when columns are correlated."""
+    size = 0
+    for j in range(len(s.coef)):
+        s.members[size], s.image[j] = j, 0.0
+        size += s.coef[j] != 0.0
+    _newton_direction(s, size)
+    for i in range(size):
+        subtract(s.image, -s.direction[i], s.gram[s.members[i]])
+    length, gain, curvature = 1.0, 0.0, 0.0
+    for i in range(size):
+        j = s.members[i]
+        gain += s.direction[i] * s.correlation[j]
+        curvature += s.direction[i] * s.image[j]
+        if s.level[j] > 0.0 and s.coef[j] * s.direction[i] < 0.0:
+            length = min(length, -s.coef[j] / s.direction[i])
+    for _ in range(8):
+        change, scale = length * (0.5 * length * curvature - gain), 0.0
+        for i in range(size):
+            j = s.members[i]
+            old = _penalty(abs(s.coef[j]), s.level[j], s.exponent, s.weight)[0]
+            change += _penalty(abs(s.coef[j] + length * s.direction[i]), s.level[j], s.exponent, s.weight)[0] - old
+            scale += old
+        if change <= 1e-15 * scale:
+            for i in range(size):
+                s.coef[s.members[i]] += length * s.direction[i]
+            subtract(s.correlation, length, s.image)
+            return
+        length *= 0.5
+
+
+@step
+def _descend(s: _Search) -> float:
+    """Go down to a coordinate-wise minimum, and return the objective there."""
+    p = len(s.coef)
+    previous = np.inf
+    for _ in range(_MAX_SWEEPS):
+        moved = _sweep(s)
+        if not moved > _TOLERANCE**2 * s.gram[p, p]:
+            break
+        if moved > 1e-3 * previous:
+            _newton_step(s)
+        previous = moved
+    value = -0.5 * (dot(s.coef, s.correlation, p) + dot(s.coef, s.gram[p], p))
+    for j in range(p):
+        value += _penalty(abs(s.coef[j]), s.level[j], s.exponent, s.weight)[0]
+    return value
+
+
+@step
+def _restart(s: _Search, coef: Floats, c: Floats, lam: float) -> None:
+    """Move to `coef`, at this λ."""
+    p = len(coef)
+    for j in range(p):
+        s.level[j] = 0.5 * lam * c[j] if c[j] < np.inf else np.inf
+        s.coef[j], s.correlation[j] = coef[j], s.gram[p, j]
+    for j in range(p):
+        if coef[j] != 0.0:
+            subtract(s.correlation, coef[j], s.gram[j])
+
+
+@step
+def _keep_if_better(s: _Search, record: float, kept: Floats) -> float:
+    """Descend, and copy the result to `kept` if its objective is clearly below `record`. Return the new record."""
+    value = _descend(s)
+    if value >= record - 1e-13 * s.gram[len(kept), len(kept)]:
+        return record
+    for j in range(len(kept)):
+        kept[j] = s.coef[j]
+    return value
+
+
+@inline
+def _search(gram: Floats, exponent: float, weight: float, work: Floats, members: Ints) -> _Search:
+    return _Search(gram, exponent, weight, work[0], work[1], work[2], work[3], work[4], work[5], work[6:], members)
+
+
+@kernel
+def _trace_all(
+    grams: Floats, weight: Floats, weights: Floats, exponent: float, grid: Floats, count: Ints, max_size: int,
+    work: Floats, members: Ints, start: Ints, lam: Floats, coef: Floats,
+) -> None:  # fmt: skip
+    p = weights.shape[1]
+    for problem in range(len(grams)):
+        s, c = _search(grams[problem], exponent, weight[problem], work, members), weights[problem]
+        sample, first = problem // (len(grams) // len(grid)), start[problem]
+        for j in range(p):
+            s.best[j] = 0.0
+        knot = first
+        for g in range(count[sample]):
+            lam[knot] = grid[sample, g]
+            _restart(s, coef[knot - 1] if g else s.best, c, lam[knot])
+            _keep_if_better(s, np.inf, coef[knot])
+            knot += 1
+            size = 0
+            for j in range(p):
+                size += s.coef[j] != 0.0
+            if size > max_size:
+                break
+        start[problem + 1] = knot
+        for above in range(knot - 2, first, -1):
+            same_support = True
+            for j in range(p):
+                same_support &= (coef[above, j] == 0.0) == (coef[above + 1, j] == 0.0)
+            if not same_support:
+                _restart(s, coef[above], c, lam[above])
+                record = _descend(s)
+                _restart(s, coef[above + 1], c, lam[above])
+                _keep_if_better(s, record, coef[above])
+
+
+@kernel
+def _improve_all(
+    grams: Floats, weight: Floats, weights: Floats, exponent: float, lam: Floats, starts: Floats,
+    work: Floats, members: Ints, coef: Floats,
+) -> None:  # fmt: skip
+    p = weights.shape[1]
+    for problem in range(len(grams)):
+        s, c, kept = _search(grams[problem], exponent, weight[problem], work, members), weights[problem], coef[problem]
+        record = np.inf
+        for i in range(starts.shape[1]):
+            _restart(s, starts[problem, i], c, lam[problem])
+            record = _keep_if_better(s, record, kept)
+        j, unchanged = 0, 0
+        while unchanged < p <= EXCHANGE_LIMIT and record < np.inf:
+            unchanged += 1
+            if 0.0 < c[j] < np.inf:
+                # Force column j out if it is in, or in if it is out; let the others adjust; then release it.
+                _restart(s, kept, c, lam[problem])
+                level, s.level[j] = s.level[j], np.inf if kept[j] != 0.0 else 0.0
+                _descend(s)
+                s.level[j] = level
+                value = _keep_if_better(s, record, kept)
+                if value < record:
+                    record, unchanged = value, 0
+            j = (j + 1) % p
+
+
+@kernel
+def _slopes(coef: Floats, level: Floats, weight: Floats, exponent: float, out: Floats) -> None:
+    for problem in range(len(coef)):
+        for j in range(coef.shape[1]):
+            out[problem, j] = _penalty(abs(coef[problem, j]), level[problem, j], exponent, weight[problem])[1]

@@ -1,0 +1,59 @@
+"""How kernels are compiled."""
+
+import logging
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they run without Numba's reference counting (_nrt), which would cost more than the
+# arithmetic at p = 8. The fastmath flags leave inf and NaN their meaning.
+_OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+# Numba's cache watches only a kernel's own file. The steps that files share all live in linalg.py, so its checksum,
+# with that of the options above, goes into the name of every cache entry.
+_SHARED = zlib.crc32(Path(__file__).with_name("linalg.py").read_bytes() + Path(__file__).read_bytes())
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. Pass it C-contiguous, writable arrays: other layouts compile anew."""
+    function.__qualname__ += f"_{_SHARED:08x}"
+    try:
+        return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
+    except RuntimeError:  # Neither the package nor the user's cache folder is writable.
+        return cast(Function, njit(nogil=True, **_OPTIONS)(function))
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(Function, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """Compile a step so short, or called so often, that it is copied into its callers."""
+    return cast(Function, njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("wplse_sim"):
+            self.announced = True
+            logging.getLogger("wplse_sim").warning("Compiling numerical kernels: a few seconds, on first use only.")
+
+    def on_end(self, ended: Any) -> None:
+        """Nothing is announced at the end."""
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,35 @@
+"""The one measure of optimality that every fit carries."""
+
+import numpy as np
+
+from wplse_sim.arrays import Floats
+from wplse_sim.solvers.jit import kernel
+
+TOLERANCE = 1e-7
+"""A fit whose residual is larger has not converged."""
+
+
+def optimality_residual(correlation: Floats, squares: Floats, coef: Floats, slopes: Floats) -> Floats:
+    """max_j dist(x_j'W·r, slopes_j · ∂|b_j|) / (‖x_j‖ ‖y‖) for each problem, with norms weighted by W.
+
+    It is 0 exactly at a stationary point, and does not depend on units. NaN means that the data overflowed.
+    """
+    out = np.empty(len(coef))
+    _residual(correlation, np.array(squares), coef, slopes, out)
+    return out
+
+
+@kernel
+def _residual(correlation: Floats, squares: Floats, coef: Floats, slopes: Floats, out: Floats) -> None:
+    p = coef.shape[1]
+    for m in range(len(coef)):
+        worst, finite = 0.0, squares[m, p] < np.inf
+        for j in range(p):
+            if coef[m, j] == 0.0:
+                gap = abs(correlation[m, j]) - slopes[m, j]
+            else:
+                gap = abs(correlation[m, j] - np.copysign(slopes[m, j], coef[m, j]))
+            finite &= squares[m, j] < np.inf and gap == gap
+            if gap > 0.0:
+                worst = max(worst, gap / np.sqrt(squares[m, j]) / np.sqrt(squares[m, p]))
+        out[m] = worst if finite else np.nan

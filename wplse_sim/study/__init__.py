@@ -1,0 +1,1 @@
+"""From a study file to records: settings, data generation, seeds and the runner."""

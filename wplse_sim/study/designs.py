@@ -1,0 +1,264 @@
+"""Distributions of the covariates."""
+
+import hashlib
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
+
+from wplse_sim.arrays import Floats
+from wplse_sim.records.manifest import Names
+from wplse_sim.settings import SettingError, Settings, Whole
+
+
+class Design(Settings):
+    """A subclass with a `kind` is a value of the setting `design`."""
+
+    fixed: bool = False
+    """Draw X once, and keep it for every replication."""
+
+    @property
+    def shape(self) -> tuple[int | None, int | None]:
+        """The n and p that the design itself implies, if any."""
+        return None, None
+
+    def check(self, n: int, p: int) -> None:
+        """Raise SettingError if the design cannot have this size."""
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, p: int) -> Floats:
+        """The columns of X, count × p × n."""
+        raise NotImplementedError
+
+    def population(self, rng: np.random.Generator, n: int, p: int) -> Floats:
+        """n independent new rows, n × p."""
+        raise NotImplementedError
+
+    def moment(self, vectors: Floats) -> Floats:
+        """Ωv for each row v, where Ω = E xx'."""
+        raise NotImplementedError
+
+    def project(self, directions: Floats, precise: bool) -> tuple[Floats, Floats]:
+        """Points and probabilities that stand for the joint law of x'd, for the rows d of `directions`."""
+        raise NotImplementedError
+
+
+class Gaussian(Design):
+    """Rows are N(0, Ω). A subclass gives Ω by `moment`, and a square root of it by `mix`."""
+
+    exact: bool = False
+    """Make the Gram matrix X'X exactly nΩ."""
+
+    def mix(self, z: Floats) -> Floats:
+        """Give independent columns (count × p × n) the covariance Ω. May overwrite z."""
+        raise NotImplementedError
+
+    def check(self, n: int, p: int) -> None:
+        if self.exact and n < p:
+            raise SettingError(f"needs n ≥ p, got n = {n} and p = {p}", "exact")
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, p: int) -> Floats:
+        z = rng.standard_normal((count, p, n))
+        if self.exact:
+            basis, triangle = np.linalg.qr(z.swapaxes(1, 2))
+            z = basis.swapaxes(1, 2) * (np.sqrt(n) * np.sign(triangle.diagonal(axis1=1, axis2=2)))[:, :, None]
+        return self.mix(z)
+
+    def population(self, rng: np.random.Generator, n: int, p: int) -> Floats:
+        return self.mix(rng.standard_normal((1, p, n)))[0].T
+
+    def project(self, directions: Floats, precise: bool) -> tuple[Floats, Floats]:
+        values, vectors = np.linalg.eigh(self.moment(directions) @ directions.T)
+        rank = max(int((values > 1e-12 * values[-1]).sum()), 1)
+        z, probability = _standard_points(rank, precise)
+        return (vectors[:, -rank:] * np.sqrt(np.maximum(values[-rank:], 0))) @ z, probability
+
+
+@lru_cache(maxsize=4)
+def _standard_points(dimension: int, precise: bool) -> tuple[Floats, Floats]:
+    """The midpoint rule in one dimension; in more, scrambled Sobol points or, for a rough check, random ones."""
+    if dimension == 1:
+        size = 100_000 if precise else 1000
+        z = (np.arange(size) + 0.5) * 24 / size - 12
+        density = np.exp(-z * z / 2)
+        return z[None], density / density.sum()
+    if precise:
+        from scipy.stats import qmc
+
+        z = qmc.MultivariateNormalQMC(np.zeros(dimension), seed=0).random(2**18).T
+    else:
+        z = np.random.default_rng(0).standard_normal((dimension, 5000))
+    return z, np.full(z.shape[1], 1 / z.shape[1])
+
+
+class Independent(Gaussian):
+    """Ω = I."""
+
+    kind: Literal["independent"] = "independent"
+
+    def mix(self, z: Floats) -> Floats:
+        return z
+
+    def moment(self, vectors: Floats) -> Floats:
+        return vectors
+
+
+class Autoregressive(Gaussian):
+    """Ω_ij = rho^|i − j|."""
+
+    kind: Literal["ar1"] = "ar1"
+    rho: float = Field(gt=-1, lt=1)
+
+    def _accumulate(self, values: Floats) -> Floats:
+        """values[:, j] += rho · values[:, j − 1] for each j in turn, in place and in log p passes."""
+        lag = 1
+        while lag < values.shape[1] and abs(self.rho) ** lag > 1e-18:
+            values[:, lag:] += self.rho**lag * values[:, :-lag]
+            lag *= 2
+        return values
+
+    def mix(self, z: Floats) -> Floats:
+        z[:, 1:] *= np.sqrt(1 - self.rho**2)
+        return self._accumulate(z)
+
+    def moment(self, vectors: Floats) -> Floats:
+        forward, backward = self._accumulate(vectors.copy("F")), self._accumulate(vectors[:, ::-1].copy("F"))
+        return forward + backward[:, ::-1] - vectors
+
+
+class _Grouped(Gaussian):
+    """Correlation rho within consecutive groups of columns, and none between them."""
+
+    rho: float = Field(gt=-1, lt=1)
+
+    def _group_size(self, p: int) -> int:
+        return p
+
+    def check(self, n: int, p: int) -> None:
+        super().check(n, p)
+        if 1 + (min(self._group_size(p), p) - 1) * self.rho <= 0:
+            raise SettingError(f"must exceed −1/{min(self._group_size(p), p) - 1} here, got {self.rho}", "rho")
+
+    def _power(self, values: Floats, exponent: float) -> Floats:
+        """Ω^exponent along axis 1. A group of m has the eigenvalue 1 + (m − 1)·rho on its mean, and 1 − rho off it."""
+        p = values.shape[1]
+        first = np.arange(0, p, self._group_size(p))
+        sizes, rest = np.diff(first, append=p), (1 - self.rho) ** exponent
+        gain = ((1 + (sizes - 1) * self.rho) ** exponent - rest) / sizes
+        sums = np.add.reduceat(values, first, axis=1) * gain.reshape(-1, *[1] * (values.ndim - 2))
+        return rest * values + sums.repeat(sizes, axis=1)
+
+    def mix(self, z: Floats) -> Floats:
+        return self._power(z, 0.5)
+
+    def moment(self, vectors: Floats) -> Floats:
+        return self._power(vectors, 1.0)
+
+
+class Equicorrelated(_Grouped):
+    """Every pair of columns has the correlation rho."""
+
+    kind: Literal["equicorrelated"] = "equicorrelated"
+
+
+class BlockDiagonal(_Grouped):
+    """Correlation rho within blocks of `size` consecutive columns, and none between blocks."""
+
+    kind: Literal["block"] = "block"
+    size: Whole = Field(ge=1, le=10**9)
+
+    def _group_size(self, p: int) -> int:
+        return self.size
+
+
+class Covariance(Gaussian):
+    """Ω as given."""
+
+    kind: Literal["covariance"] = "covariance"
+    matrix: tuple[tuple[float, ...], ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _is_covariance(self) -> Self:
+        if any(len(row) != len(self.matrix) for row in self.matrix):
+            raise SettingError("must be square", "matrix")
+        matrix = np.array(self.matrix)
+        if not np.allclose(matrix, matrix.T, rtol=1e-8, atol=0):
+            raise SettingError("must be symmetric", "matrix")
+        values = np.linalg.eigvalsh(matrix)
+        if not values[0] >= -1e-10 * values[-1]:
+            raise SettingError(f"must be positive semi-definite, but has the eigenvalue {values[0]:.3g}", "matrix")
+        return self
+
+    @cached_property
+    def _root(self) -> Floats:
+        # The symmetric root is unique, so samples do not depend on how LAPACK orders or signs eigenvectors.
+        values, vectors = np.linalg.eigh(self.matrix)
+        return (vectors * np.sqrt(np.where(values > 1e-14 * values[-1], values, 0))) @ vectors.T
+
+    @property
+    def shape(self) -> tuple[int | None, int | None]:
+        return None, len(self.matrix)
+
+    def mix(self, z: Floats) -> Floats:
+        return self._root @ z
+
+    def moment(self, vectors: Floats) -> Floats:
+        return (vectors[:, None] @ np.array(self.matrix))[:, 0]
+
+
+class FromFile(Design):
+    """Rows of a data file: all of them, or n drawn at random."""
+
+    kind: Literal["data"] = "data"
+    path: str
+    columns: Names = ()
+    """The columns to use; all by default. Text columns become dummies."""
+    standardize: bool = True
+    """Centre each column and scale it to variance 1, over the whole file."""
+    replace: bool = False
+    """Draw rows with replacement."""
+    _rows: Floats = PrivateAttr()
+
+    @model_validator(mode="after")
+    def _read(self, info: ValidationInfo) -> Self:
+        from wplse_sim.datafile.model import covariate_matrix
+
+        context = info.context or {"folder": Path(), "files": {}}
+        key = self.path, self.columns, self.standardize
+        if key not in context["files"]:
+            try:
+                rows = covariate_matrix(context["folder"] / self.path, self.columns)
+            except ValueError as error:
+                raise SettingError(str(error), "path") from None
+            if self.standardize:
+                rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+            context["files"][key] = np.ascontiguousarray(rows)
+        self._rows = context["files"][key]
+        return self
+
+    def canonical(self) -> dict[str, Any]:
+        settings = {key: value for key, value in super().canonical().items() if key not in ("path", "columns")}
+        # Single precision, so that the same file counts as the same on every machine and in every format.
+        return settings | {"content": hashlib.sha256(self._rows.astype("<f4").tobytes()).hexdigest()}
+
+    @property
+    def shape(self) -> tuple[int | None, int | None]:
+        return len(self._rows), self._rows.shape[1]
+
+    def check(self, n: int, p: int) -> None:
+        if n > len(self._rows) and not self.replace:
+            raise SettingError(f"has {len(self._rows)} complete rows, fewer than n = {n}; set replace: true", "path")
+
+    def draw(self, rng: np.random.Generator, count: int, n: int, p: int) -> Floats:
+        chosen = [np.sort(rng.choice(len(self._rows), n, self.replace)) for _ in range(count)]
+        return np.ascontiguousarray(self._rows[chosen].swapaxes(1, 2))
+
+    def population(self, rng: np.random.Generator, n: int, p: int) -> Floats:
+        return self._rows[rng.integers(len(self._rows), size=n)]
+
+    def moment(self, vectors: Floats) -> Floats:
+        return (vectors[:, None] @ self._rows.T @ self._rows)[:, 0] / len(self._rows)
+
+    def project(self, directions: Floats, precise: bool) -> tuple[Floats, Floats]:
+        return directions @ self._rows.T, np.full(len(self._rows), 1 / len(self._rows))

@@ -1,0 +1,318 @@
+"""Turn a study file into scenarios and methods, refusing whatever cannot run."""
+
+import inspect
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from wplse_sim.errors import InputError
+from wplse_sim.formula import RESERVED_NAMES, Formula
+from wplse_sim.methods.sigma import SigmaFunction, check_sigma_names
+from wplse_sim.methods.spec import Method
+from wplse_sim.plugins import Plugin
+from wplse_sim.records.manifest import Manifest, MethodEntry, ScenarioEntry, full_name, label
+from wplse_sim.settings import SettingError, blaming, first_problem
+from wplse_sim.study import document
+from wplse_sim.study.designs import Design
+from wplse_sim.study.document import Block, Keys, located, merge, place_of
+from wplse_sim.study.keys import ALGORITHM_REVISION, digest
+from wplse_sim.study.kinds import kinds_of
+from wplse_sim.study.noise import Noise
+from wplse_sim.study.scenario import Scenario
+from wplse_sim.study.schema import ScenarioSettings, StudySettings
+from wplse_sim.study.vary import Entry, Variant, lookup
+
+MAX_SCENARIOS = 20_000
+MAX_CELLS = 200_000
+MAX_COEFFICIENTS = 10_000_000  # summed over cells
+
+Source = str | PathLike[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A method as it applies to one scenario. Its records are stored under `key`."""
+
+    key: str
+    method: Method
+    plugin: Plugin | None
+
+
+@dataclass(frozen=True)
+class Study:
+    """A checked study. `scenarios` and `cells` are in the order of the manifest."""
+
+    settings: StudySettings
+    document: Block
+    folder: Path
+    scenarios: list[Scenario]
+    cells: list[list[Cell]]
+    measures: dict[str, Plugin]
+    manifest: Manifest
+
+    def size_in_words(self) -> str:
+        """Such as `8 scenarios × 6 methods × 100 replications`."""
+        settings = self.settings
+        counts = {"scenario": len(self.scenarios), "method": len(self.cells[0]), "replication": settings.replications}
+        counts |= {"repeat": settings.repeats} if settings.repeats > 1 else {}
+        return " × ".join(f"{count:,} {word}{'s' * (count > 1)}" for word, count in counts.items())
+
+
+@contextmanager
+def reporting(block: Any, prefix: Keys = (), place: str = "", context: str = "") -> Iterator[None]:
+    """Turn a fault in `block`, which stands at `prefix` in the study, into an InputError with its line."""
+    try:
+        yield
+    except (ValidationError, SettingError) as error:
+        keys, message = first_problem(error) if isinstance(error, ValidationError) else (error.keys, str(error))
+        kinds = kinds_of(Design) | kinds_of(Noise)  # pydantic counts a block's kind among the keys
+        keys = tuple(k for i, k in enumerate(keys) if not (i and keys[i - 1] in ("design", "errors") and k in kinds))
+        raise located(place_of(block, keys) or place, (*prefix, *keys), message + context) from error.__cause__
+
+
+def load_study(source: Source, folder: Path | None = None, **overrides: Any) -> Study:
+    """Read and check a study. Files that it names are looked for in `folder`, by default the study file's."""
+    path = None if isinstance(source, Mapping) else Path(source)
+    folder = folder or (path.parent if path else Path())
+    content = _inherit(document.read(path) if path else document.from_python(source), folder, 0)
+    for key, value in overrides.items():
+        if value is not None:
+            content.put(content.find(key), value, "option")
+    with reporting(content, place=str(path or "")):
+        settings = StudySettings.model_validate(content)
+        content[content.find("name")] = name = settings.name or (path.stem if path else "study")
+        return _Builder(settings, content, folder).build(name)
+
+
+def _inherit(content: Block, folder: Path, depth: int) -> Block:
+    place, parent = place_of(content, ["extends"]), content.pop(content.find("extends"), None)
+    if parent is None:
+        return content
+    if not isinstance(parent, str) or depth >= 10:
+        raise located(place, ["extends"], "must name a study file, in a chain of at most 10 that has no loop")
+    try:
+        base = _inherit(document.read(folder / parent), (folder / parent).parent, depth + 1)
+    except InputError as error:
+        raise located(place, ["extends"], str(error)) if depth == 0 else error from None
+    base.pop(base.find("name"), None)
+    return merge(base, content)
+
+
+@dataclass
+class _Builder:
+    settings: StudySettings
+    content: Block
+    folder: Path
+    formulas: dict[str, str] = field(default_factory=dict)
+    plugins: dict[str, Plugin] = field(default_factory=dict)
+    files: dict[Any, Any] = field(default_factory=dict)
+
+    def build(self, name: str) -> Study:
+        settings = self.settings
+        for key, formula in settings.formulas.items():
+            with blaming("formulas", key):
+                if key in RESERVED_NAMES or re.fullmatch(r"eta|mu|n|p|x\d+", key):
+                    raise ValueError("this name already has a meaning in formulas")
+                self.formulas[key] = Formula(self._spell_out(formula.text)).text
+        scenario_entries = self._entries("scenarios", "defaults")
+        method_entries = self._entries("methods", "method_defaults")
+        counts = [sum(map(len, entries)) for entries in (scenario_entries, method_entries)]
+        if counts[0] > MAX_SCENARIOS or counts[0] * counts[1] > MAX_CELLS:
+            limits = f"{MAX_SCENARIOS:,} scenarios, and {MAX_CELLS:,} pairs of scenario and method"
+            raise SettingError(f"{counts[0]:,} scenarios × {counts[1]:,} methods; the limits are {limits}", "scenarios")
+        varied = list(dict.fromkeys(key for entry in scenario_entries for key in entry.options))
+        methods = [
+            self._method(variant, position, varied)
+            for position, entry in enumerate(method_entries)
+            for variant in entry
+        ]
+        scenarios, cells, entries, coefficients = [], [], [], 0
+        for position, entry in enumerate(scenario_entries):
+            for variant in entry:
+                scenario, stored = self._scenario(variant, position, varied)
+                if (coefficients := coefficients + scenario.p * len(methods)) > MAX_COEFFICIENTS:
+                    raise SettingError(f"scenarios × methods × p may be at most {MAX_COEFFICIENTS:,}", "scenarios")
+                cells.append([method.on(scenario, stored, settings.solver) for method in methods])
+                stored.keys = [cell.key for cell in cells[-1]]
+                scenarios.append(scenario)
+                entries.append(stored)
+        _require_distinct(entries, "scenarios")
+        _require_distinct([method.entry for method in methods], "methods")
+        measures = {key: self._plugin(reference, "measures", key) for key, reference in settings.measures.items()}
+        manifest = Manifest(
+            name=name,
+            **settings.model_dump(include={"description", "seed", "solver", "repeats"}),
+            scenarios=entries,
+            methods=[method.entry for method in methods],
+            baseline=self._baseline([method.entry for method in methods]),
+            measures={key: digest([plugin.reference, plugin.digest]) for key, plugin in measures.items()},
+            tables=settings.tables,
+            config=self.content,
+        )
+        return Study(settings, self.content, self.folder, scenarios, cells, measures, manifest)
+
+    def _entries(self, key: str, defaults_key: str) -> list[Entry]:
+        defaults = getattr(self.settings, defaults_key) or Block()
+        if not isinstance(defaults, Block):
+            raise SettingError("must be a block of key: value settings", defaults_key)
+        entries = []
+        for position, own in enumerate(getattr(self.settings, key)):
+            own = Block({"penalty": own}) if key == "methods" and isinstance(own, str) else own
+            start = Block() if lookup(own, "function") else defaults
+            block = merge(start, own) if isinstance(own, Block) else own
+            with reporting(block, (key, position), place_of(self.content, (key, position))):
+                entries.append(Entry(own, start))
+        return entries
+
+    def _spell_out(self, text: str) -> str:
+        """Put the formulas in place of their names."""
+
+        def substitute(word: re.Match[str]) -> str:
+            return f"({self.formulas[word[0]]})" if word[0] in self.formulas else word[0]
+
+        return self.formulas.get(text.strip()) or re.sub(r"(?<![\w.])[^\W\d]\w*", substitute, text[:5000])
+
+    def _with_formulas(self, block: Block) -> Block:
+        block, key = Block(block), block.find("sigma")
+        if isinstance(block.get(key), str):
+            block[key] = self._spell_out(block[key])
+        return block
+
+    def _plugin(self, reference: str, *keys: str) -> Plugin:
+        if reference not in self.plugins:
+            with blaming(*keys):
+                self.plugins[reference] = Plugin.find(reference, self.folder)
+                target = self.plugins[reference].load()
+                if not callable(target) and not hasattr(target, "fit"):
+                    raise ValueError(f"{reference} is neither a function nor a regressor")
+        return self.plugins[reference]
+
+    def _scenario(self, variant: Variant, position: int, varied: list[str]) -> tuple[Scenario, ScenarioEntry]:
+        name, prefix = variant.name or f"scenario {position + 1}", ("scenarios", position)
+        named = ", ".join([name, *(f"{key}={value}" for key, value in variant.labels.items())])
+        with reporting(variant.settings, prefix, place_of(self.content, prefix), f" (in the scenario {named})"):
+            context = {"folder": self.folder, "files": self.files}
+            settings = ScenarioSettings.model_validate(self._with_formulas(variant.settings), context=context)
+            generator = self._plugin(settings.generator, "generator") if settings.generator else None
+            try:
+                scenario = Scenario.resolve(settings, self.settings.seed, generator)
+            except SettingError as error:
+                if error.keys == ("sigma",) and self.formulas and "unknown name" in str(error):
+                    raise SettingError(f"{error} (named formulas: {', '.join(self.formulas)})", "sigma") from None
+                raise
+        own = {key: lookup(variant.settings, key) for key in varied if key not in variant.labels}
+        labels = variant.labels | {key: "" if value is None else label(value) for key, value in own.items()}
+        return scenario, ScenarioEntry(
+            name=name,
+            labels={key: labels[key] for key in varied},
+            description=scenario.describe(),
+            n=scenario.n,
+            p=scenario.p,
+            beta=None if scenario.beta is None else scenario.beta.tolist(),
+            intercept=scenario.intercept,
+            replications=self.settings.replications,
+            keys=[],
+        )
+
+    def _method(self, variant: Variant, position: int, scenario_settings: list[str]) -> "_Declared":
+        prefix = ("methods", position)
+        place = place_of(self.content, prefix)
+        with reporting(variant.settings, prefix, place):
+            method = Method.model_validate(self._with_formulas(variant.settings))
+            setting = "function" if method.function else "penalty"
+            plugin = self._plugin(method.reference, setting) if method.reference else None
+            if plugin:
+                _check_arguments(method, plugin.load(), setting)
+        default = [(method.reference or method.penalty).rpartition(":")[2]] * ("penalty" not in variant.labels)
+        default += [method.variance] * (method.variance != "constant" and "variance" not in variant.labels)
+        entry = MethodEntry(
+            name=variant.name or ", ".join(default) or f"method {position + 1}",
+            labels={f"method.{k}" if k in scenario_settings else k: text for k, text in variant.labels.items()},
+            description=method.describe(),
+            tuning=method.tuning.describe() if method.tuned else "",
+            trained=method.tuned and method.tuning.rule != "fixed" and bool(method.tuning.training_sets),
+            level=method.intervals,
+        )
+        return _Declared(method, plugin, entry, variant.settings, prefix, place)
+
+    def _baseline(self, methods: list[MethodEntry]) -> int | None:
+        given = self.settings.baseline
+        if given is None:
+            return None
+        wanted = {"method": (given,)} if isinstance(given, str) else given
+        matches = [
+            position
+            for position, entry in enumerate(methods)
+            if all(({"method": entry.name} | entry.labels).get(key) in values for key, values in wanted.items())
+        ]
+        if len(matches) != 1:
+            names = "; ".join(full_name(entry) for entry in methods[:20])
+            raise SettingError(f"must match one method, but matches {len(matches)} of: {names}", "baseline")
+        return matches[0]
+
+
+@dataclass
+class _Declared:
+    """A method, with where it stands in the file."""
+
+    method: Method
+    plugin: Plugin | None
+    entry: MethodEntry
+    block: Block
+    prefix: Keys
+    place: str
+    resolved: dict[bool, tuple[Method, str]] = field(default_factory=dict)  # by whether an intercept is fitted
+
+    def on(self, scenario: Scenario, stored: ScenarioEntry, solver: str) -> Cell:
+        method = self.method
+        with reporting(self.block, self.prefix, self.place, f" (in the scenario {full_name(stored)})"):
+            method.check_size(scenario.n, scenario.p)
+            if method.sigma:
+                with blaming("sigma"):
+                    check_sigma_names(method.sigma, scenario.p)
+                if not scenario.generator:
+                    scenario.require_valid(SigmaFunction(method.sigma, scenario.n))
+        intercept = bool(scenario.intercept) if method.fit_intercept is None else method.fit_intercept
+        if intercept not in self.resolved:
+            method = method.model_copy(update={"fit_intercept": intercept or None})
+            code = self.plugin.digest if self.plugin else solver
+            self.resolved[intercept] = method, digest([method.canonical(), code, ALGORITHM_REVISION])
+        method, identity = self.resolved[intercept]
+        return Cell(digest([scenario.key, identity]), method, self.plugin)
+
+
+def _check_arguments(method: Method, target: Any, setting: str) -> None:
+    """Catch a call that would fail in every replication."""
+    if hasattr(target, "fit"):
+        from sklearn.base import clone
+
+        if method.tuned:
+            raise SettingError("does not apply to a scikit-learn regressor; use one that tunes itself", "tuning")
+        try:
+            (target() if inspect.isclass(target) else clone(target)).set_params(**method.params)
+        except (TypeError, ValueError, AttributeError) as error:
+            raise SettingError(str(error), "params") from None
+        return
+    with blaming(setting):
+        signature = inspect.signature(target)
+    offered = {name: None for name in ("rng", "sigma") if name in signature.parameters and method.function}
+    lam = {"lam": None} if method.function and method.tuned else {}
+    try:
+        signature.bind(*[None] * (2 if method.function else 1), **offered | lam | method.params)
+    except TypeError as error:
+        hint = "; give tuning.grid or a fixed value" if "'lam'" in str(error) and not lam else ""
+        raise SettingError(f"cannot call {method.reference}: {error}{hint}", setting) from None
+
+
+def _require_distinct(entries: list[ScenarioEntry] | list[MethodEntry], key: str) -> None:
+    seen = set()
+    for entry in entries:
+        if (name := full_name(entry)) in seen:
+            raise SettingError(f"two are called {name!r}; give each its own name", key)
+        seen.add(name)

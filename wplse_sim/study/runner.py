@@ -1,0 +1,104 @@
+"""Run jobs, here or on workers, and store their records as they finish."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import partial
+from typing import Any
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+from wplse_sim.errors import InputError, RunError
+from wplse_sim.methods.spec import Solver
+from wplse_sim.records.parquet import Encoded, encode
+from wplse_sim.records.rows import Piece, Records
+from wplse_sim.records.store import Store
+from wplse_sim.study.batch import batches
+from wplse_sim.study.plan import Jobs, Task
+from wplse_sim.study.sampling import Position
+
+_WORTH_WORKERS = 3.0  # estimated seconds; below this, starting workers costs more than it saves
+_USER_CODE = threading.Lock()  # It uses global state: NumPy's seed and the warning filters.
+
+
+def run_job(job: list[Task], solver: Solver) -> tuple[list[Encoded], list[tuple[tuple[str, ...], float]]]:
+    """The record files of a job, and each task's measured time over its estimate."""
+    pieces, paces = [], []
+    # One BLAS thread: workers do not compete, and sums are taken in the same order however many there are.
+    threadpool_limits(1)
+    for task in job:
+        with _USER_CODE if task.user_code else nullcontext():
+            began = time.perf_counter()
+            fitted = [
+                [batch.records(cell) for cell in task.cells] for batch in batches(task.scenario, task.position, solver)
+            ]
+            paces.append((task.user_code, (time.perf_counter() - began) / task.seconds))
+        for cell, parts in zip(task.cells, zip(*fitted, strict=True), strict=True):
+            pieces.append(Piece(cell.key, task.position.repeat, Records.join(parts)))
+    return list(encode(pieces)), paces
+
+
+def run_tasks(
+    tasks: list[Task],
+    solver: Solver,
+    store: Store,
+    jobs: int | None,
+    scheduler: str | None,
+    done: Callable[[int], None],
+) -> None:
+    """Run the tasks, calling `done` with the number of records each time that some are stored."""
+    if jobs is None:
+        slow = sum(task.seconds for task in tasks) > _WORTH_WORKERS or any(task.user_code for task in tasks)
+        jobs = -1 if slow else 1
+    with threadpool_limits(1), _cluster(scheduler) if scheduler else _local(tasks, jobs) as (backend, workers):
+        queue = Jobs(tasks, workers)
+        parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1, **backend)
+        # A job is bound to its function, because Dask would keep a large argument on one worker and lose it with it.
+        calls = (joblib.delayed(partial(run_job, job, solver))() for job in queue)
+        try:
+            with closing(parallel(calls)) as results:
+                for files, paces in results:
+                    for file in files:
+                        store.add(file)
+                        done(sum(entry.stop - entry.start for entry in file.entries))
+                    for user_code, ratio in paces:
+                        queue.timed(user_code, ratio)
+        except BrokenExecutor as error:
+            raise RunError(
+                "a worker process died, perhaps killed or out of memory. Finished records are kept; run again to go on"
+            ) from error
+
+
+@contextmanager
+def _local(tasks: list[Task], jobs: int) -> Iterator[tuple[dict[str, Any], int]]:
+    workers = joblib.effective_n_jobs(jobs)
+    if workers > 1:
+        _compile(tasks)
+    yield {"backend": "loky", "max_nbytes": None}, workers
+
+
+def _compile(tasks: list[Task]) -> None:
+    """Fit each kind of built-in method once, so that workers find the kernels compiled."""
+    kinds = {
+        (cell.method.penalty, cell.method.variance, cell.method.tuning.rule, cell.method.intervals): (
+            task.scenario,
+            cell,
+        )
+        for task in sorted(tasks, key=lambda task: -task.seconds_each)
+        for cell in task.cells
+        if not cell.plugin and not task.scenario.generator
+    }
+    for scenario, cell in kinds.values():
+        for batch in batches(scenario, Position(range(1)), "path"):
+            batch.records(cell)
+
+
+def _cluster(address: str) -> AbstractContextManager[tuple[dict[str, Any], int]]:
+    try:
+        from wplse_sim.study.cluster import connect
+    except ImportError:
+        raise InputError('--scheduler needs Dask: install the cluster extra, with pip install ".[cluster]"') from None
+    return connect(address)

@@ -1,0 +1,151 @@
+"""Run what a study lacks, then write its summary and tables."""
+
+import logging
+import math
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from wplse_sim.errors import InputError
+from wplse_sim.methods.spec import Solver
+from wplse_sim.outputs import OutputFolder, file_name, write_atomically
+from wplse_sim.records.manifest import MANIFEST, Manifest, full_name
+from wplse_sim.records.store import DamagedRecords, Store, set_aside
+from wplse_sim.report.summary import Reader, summarise
+from wplse_sim.study.keys import digest
+from wplse_sim.study.load import Source, Study
+from wplse_sim.study.plan import missing_tasks
+from wplse_sim.workflow.check import check_study
+from wplse_sim.workflow.results import Results
+from wplse_sim.workflow.scoring import score_missing
+
+_LIBRARIES = ("wplse-sim", "numpy", "scipy", "numba", "cvxpy", "clarabel", "scikit-learn", "pandas", "pyarrow")
+
+
+def run_study(
+    study: Source,
+    out: str | PathLike[str] | None = None,
+    *,
+    jobs: int | None = None,
+    replications: int | None = None,
+    solver: Solver | None = None,
+    scheduler: str | None = None,
+    progress: bool = False,
+) -> Results:
+    """Run a study, given as a YAML file or a dict. Only what `out` lacks is computed.
+
+    `out` defaults to results/NAME. `jobs` is the number of worker processes: by default one for a short study, and
+    one per core otherwise. `replications` and `solver` override the study's. `scheduler` is a Dask scheduler's address.
+    """
+    checked = check_study(study, replications=replications, solver=solver)
+    return Run(checked, out, jobs, scheduler, Console(stderr=True, quiet=not progress)).finish()
+
+
+class Run:
+    """A checked study and the folder that it fills."""
+
+    def __init__(
+        self, study: Study, out: str | PathLike[str] | None, jobs: int | None, scheduler: str | None, console: Console
+    ) -> None:
+        if jobs is not None and not (jobs == -1 or 1 <= jobs <= 1024):
+            raise InputError(f"jobs must lie between 1 and 1024, or be -1 for one per core, got {jobs}")
+        self.study, self.jobs, self.scheduler, self.console = study, jobs, scheduler, console
+        self.path = Path("results", file_name(study.manifest.name)) if out is None else Path(out)
+        self.computed = 0  # fits
+
+    def finish(self) -> Results:
+        """Do all of it."""
+        with self.finishing() as (results, _):
+            return results
+
+    @contextmanager
+    def finishing(self) -> Iterator[tuple[Results, OutputFolder]]:
+        """Do all of it, and keep the folder locked for the caller to add files."""
+        manifest = self.study.manifest
+        with OutputFolder.open(self.path, manifest.owner) as folder:
+            tables = [
+                f"tables/{file_name(t.name)}.{suffix}" for t in manifest.tables for suffix in ("csv", "tex", "md")
+            ]
+            folder.require_free([MANIFEST, "summary.csv", "tables.tex", *tables])
+            manifest.versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+            manifest.source_folder = _relative(self.study.folder, self.path)
+            before = Manifest.read(self.path) if (self.path / MANIFEST).exists() else None
+            while True:
+                try:
+                    results = self._complete(folder, Store(self.path, repair=True), before)
+                    results.write(folder)
+                    break
+                except DamagedRecords as damage:
+                    set_aside(damage.path)
+            yield results, folder
+
+    def _complete(self, folder: OutputFolder, store: Store, before: Manifest | None) -> Results:
+        manifest = self.study.manifest
+        if before and _content(before) != _content(manifest):
+            # Tables of the earlier study must not outlive it, and its records keep a description.
+            stored = before.model_dump_json().encode()
+            write_atomically(self.path / "records" / "manifests" / f"{digest(stored.decode())}.json", stored)
+            folder.remove(name for name in list(folder.files) if name != MANIFEST)
+        unsettled = list(range(len(manifest.scenarios)))
+        while True:
+            folder.write({MANIFEST: manifest.model_dump_json(indent=1)})
+            self._compute(store)
+            reader = Reader(self.path, manifest, store)
+            if not (unsettled := self._raise_replications(reader, unsettled)):
+                return Results(reader)
+
+    def _compute(self, store: Store) -> None:
+        if tasks := missing_tasks(self.study, store):
+            from wplse_sim.study.runner import run_tasks
+
+            total = sum(task.fits for task in tasks)
+            columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+            with Progress(*columns, console=self.console, transient=True, disable=not self.console.is_terminal) as bar:
+                task = bar.add_task("Fitting", total=total)
+                solver = self.study.settings.solver
+                run_tasks(tasks, solver, store, self.jobs, self.scheduler, lambda fits: bar.advance(task, fits))
+            self.computed += total
+        score_missing(self.study, store, self.path)
+
+    def _raise_replications(self, reader: Reader, scenarios: list[int]) -> list[int]:
+        """Ask for more where the precision target is missed, and return those scenarios.
+
+        Each count depends only on the records up to the count before, so not on workers or on what else is stored.
+        """
+        target = self.study.settings.precision
+        if target is None:
+            return []
+        rows = summarise(reader, [target.metric], scenarios).rows
+        rows = rows[(rows["metric"] == target.metric) & (rows["n_ok"] > 0)]
+        excess = rows["mcse"] / (target.mcse * (rows["estimate"].abs() if target.relative else 1))
+        raised = []
+        for scenario, worst in excess.where(rows["n_ok"] > 1, math.inf).groupby(rows["scenario_id"]).max().items():
+            entry = reader.manifest.scenarios[scenario]
+            if worst > 1 and entry.replications < target.max_replications:
+                wanted = 50 * math.ceil(entry.replications * min(1.1 * worst**2, 4) / 50)
+                entry.replications = min(wanted, target.max_replications)
+                raised.append(scenario)
+            elif worst > 1:
+                message = "%s: at max_replications the MCSE is still %.2g times the precision target."
+                logging.getLogger("wplse_sim").warning(message, full_name(entry), worst)
+        return raised
+
+
+def _content(manifest: Manifest) -> str:
+    """All that the tables depend on."""
+    fields = manifest.model_dump(mode="json", include={"config", "measures"})
+    return digest([fields, [entry.keys for entry in manifest.scenarios]])
+
+
+def _relative(path: Path, start: Path) -> str:
+    try:
+        return Path(os.path.relpath(path.resolve(), start.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return path.resolve().as_posix()
