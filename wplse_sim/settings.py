@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from numbers import Real
 from typing import Annotated, Any
 
 from pydantic import (
@@ -51,14 +52,14 @@ class Settings(BaseModel):
     )
 
     @classmethod
-    def _expand(cls, value: Any) -> Any:
+    def expand(cls, value: Any) -> Any:
         """Turn a short form of the block into its mapping."""
         return value
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, value: Any) -> Any:
-        value = cls._expand(value)
+        value = cls.expand(value)
         if not isinstance(value, Mapping):
             return value
         fields, given = cls.__pydantic_fields__, {}
@@ -81,9 +82,9 @@ class Settings(BaseModel):
 def _formula(value: Any) -> Formula:
     if isinstance(value, Formula):
         return value
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
+    if isinstance(value, bool) or not isinstance(value, str | Real):
         raise ValueError(f"must be a number or a formula, got {shorten(value)}")
-    return Formula(value)
+    return Formula(str(value))
 
 
 def _not_boolean(value: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 
 from wplse_sim.arrays import Floats
 from wplse_sim.methods.family import PenalisedFamily
-from wplse_sim.methods.intervals import coefficient_intervals
+from wplse_sim.methods.intervals import unpenalised
 from wplse_sim.methods.parts import Notes, Terms, Variance
 from wplse_sim.methods.samples import Data
 from wplse_sim.methods.spec import Method, Solver, Tuning
@@ -95,7 +95,7 @@ def finish(data: Data, method: Method, tuned: Tuned, solver: Solver) -> Fit:
             }
         fit = Fit(*data.original(theta), lam, residual, tuned.variance.notes | family.terms.notes, failures)
         if method.intervals:
-            intervals = coefficient_intervals(data, method, tuned.variance, method.intervals)
-            fit.lower, fit.upper = intervals.lower[:, : data.p], intervals.upper[:, : data.p]
-            fit.warnings |= intervals.notes
+            reference = unpenalised(data, method, tuned.variance)
+            fit.lower, fit.upper = (bound[:, : data.p] for bound in reference.bounds(method.intervals))
+            fit.warnings |= reference.notes
     return fit

@@ -31,9 +31,10 @@ class Samples:
 
     def sigma_for(self, method: Method) -> SigmaFunction:
         """The σ function that the method assumes."""
-        function = SigmaFunction(method.sigma, self.y.shape[1]) if method.sigma else self.sigma
-        assert function is not None
-        return function
+        if method.sigma and not (self.sigma and self.sigma.rule is method.sigma):
+            return SigmaFunction(method.sigma, self.y.shape[1])
+        assert self.sigma is not None
+        return self.sigma
 
 
 @dataclass
@@ -87,7 +88,7 @@ class Data:
 
     def squares(self, weight: Floats, method: Method) -> Squares:
         """The least-squares problems under these row weights, with the method's folds if it has any."""
-        count = method.tuning.folds if method.tuning.rule == "cv" and method.tuned else 1
+        count = method.fold_count
 
         def build() -> Squares:
             if count > 1:

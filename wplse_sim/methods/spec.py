@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Mapping
+from numbers import Real
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -35,10 +36,10 @@ class Tuning(Settings):
     """The values of λ to choose from, in place of the automatic grid."""
 
     @classmethod
-    def _expand(cls, value: Any) -> Any:
+    def expand(cls, value: Any) -> Any:
         if isinstance(value, str):
             return {"rule": value}
-        if isinstance(value, int | float):
+        if isinstance(value, Real):
             return {"rule": "fixed", "value": value}
         if isinstance(value, Mapping) and {"rule", "value"} & set(map(normal_key, value)) == {"value"}:
             return {"rule": "fixed", **value}
@@ -131,7 +132,7 @@ class Method(Settings):
         """Raise SettingError if the method cannot be applied to n rows and p covariates."""
         if self.penalty_weight is not None and len(self.penalty_weight) != p:
             raise SettingError(f"has {len(self.penalty_weight)} values, but p is {p}", "penalty_weight")
-        folds = self.tuning.folds if self.tuning.rule == "cv" and self.tuned else 1
+        folds = self.fold_count
         if folds > n:
             raise SettingError(f"{folds} folds need at least as many rows, got n_samples = {n}", "tuning", "folds")
         if folds * min(n, p) ** 2 > MAX_GRAM_ENTRIES:
@@ -143,6 +144,11 @@ class Method(Settings):
     def reference(self) -> str | None:
         """The user's code that the method needs, if any."""
         return self.function or (self.penalty if ":" in self.penalty else None)
+
+    @property
+    def fold_count(self) -> int:
+        """The number of folds that choose λ; 1 without cross-validation."""
+        return self.tuning.folds if self.tuning.rule == "cv" and self.tuned else 1
 
     @property
     def tuned(self) -> bool:
@@ -161,3 +167,8 @@ class Method(Settings):
         parts += [f"assumed σ = {self.sigma.text}"] if self.sigma else []
         parts += ["true support"] * self.support + ["intercept"] * bool(self.fit_intercept)
         return ", ".join(parts + ["standardised"] * self.standardize)
+
+
+def recommended(has_sigma: bool) -> dict[str, Any]:
+    """The settings of the recommended method, with or without a known σ function."""
+    return {"penalty": "adaptive", "variance": "iterated" if has_sigma else "learned", "tuning": "bic"}

@@ -20,6 +20,7 @@ class _Smoothed:
     centre: Floats
     index: Floats  # increasing
     variance: Floats
+    description = "σ² is a smooth function of the size of the unweighted Lasso's index."
 
     def __call__(self, X: Floats) -> Floats:
         index = np.abs((X - self.centre[:, None]) @ self.coef[:, :, None])[:, :, 0]

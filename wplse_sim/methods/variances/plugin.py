@@ -20,6 +20,7 @@ class _Plugged:
     coef: Floats
     intercept: Floats
     floor: Floats | float = -np.inf
+    description = "σ follows the given function, at the unweighted Lasso's fit."
 
     def deviation(self, X: Floats) -> Floats:
         eta = (X @ self.coef[:, :, None])[:, :, 0]

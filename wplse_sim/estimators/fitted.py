@@ -1,0 +1,151 @@
+"""What every fitted estimator offers."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from wplse_sim.arrays import Floats
+from wplse_sim.errors import InputError
+from wplse_sim.estimators.inputs import checked_weights
+from wplse_sim.methods.single import CoefficientPath, SingleFit
+from wplse_sim.methods.tuning import Curve
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SUMMARY_ROWS = 40
+
+
+class FittedRegression(RegressorMixin, BaseEstimator):
+    """Predictions, intervals, diagnostics and plots, once a subclass has set `result_`."""
+
+    result_: SingleFit
+    coef_: Floats
+    intercept_: float
+    lam_: float
+    optimality_: float
+    notes_: list[str]
+    _kept_rows: Any  # None, or flags for the rows of positive weight
+
+    @property
+    def _result(self) -> SingleFit:
+        check_is_fitted(self, "result_")
+        return self.result_
+
+    @property
+    def path_(self) -> CoefficientPath:
+        """`lam`, `coef` and `intercept` along the path."""
+        return self._result.path
+
+    @property
+    def tuning_curve_(self) -> Curve | None:
+        """`lam`, `score` and, for cross-validation, `standard_error`. None where λ is not tuned."""
+        return self._result.curve
+
+    @property
+    def sigma_(self) -> Floats:
+        """The fitted standard deviation of each training row's error; NaN for a row of zero weight."""
+        fitted = self._result.sigma
+        if self._kept_rows is None:
+            return fitted
+        sigma = np.full(len(self._kept_rows), np.nan)
+        sigma[self._kept_rows] = fitted
+        return sigma
+
+    @property
+    def variance_model_(self) -> str:
+        """What the variance model found, in words."""
+        text = self._result.variance_model
+        for j, name in enumerate(self._names() if "{x" in text else ()):
+            text = text.replace(f"{{x{j + 1}}}", name)
+        return text
+
+    def _names(self) -> list[str]:
+        return list(getattr(self, "feature_names_in_", [f"x{j + 1}" for j in range(len(self.coef_))]))
+
+    def _new_rows(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self, "result_")
+        rows: Floats = validate_data(self, X, dtype=np.float64, reset=False)
+        return rows
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """The predicted mean of each row."""
+        rows = self._new_rows(X)
+        return rows @ self.coef_ + self.intercept_
+
+    def predict_sigma(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> Floats:
+        """The fitted standard deviation of each row's error."""
+        rows = self._new_rows(X)
+        return np.sqrt(self.result_.spread.noise(rows, checked_weights(sample_weight, len(rows))))
+
+    def predict_interval(self, X: ArrayLike, level: float = 0.95, sample_weight: ArrayLike | None = None) -> Floats:
+        """A (lower, upper) row for each new observation. The first call refits up to ten times, to calibrate."""
+        rows = self._new_rows(X)
+        return self.result_.prediction_interval(rows, _checked_level(level), checked_weights(sample_weight, len(rows)))
+
+    def coef_intervals(self, level: float = 0.95) -> pd.DataFrame:
+        """By term: the `unpenalised` estimate under the same weights, its robust `se`, and `lower` and `upper`.
+
+        They are NaN where least squares does not exist.
+        """
+        full = self._result.unpenalised
+        lower, upper = full.bounds(_checked_level(level))
+        columns = {"unpenalised": full.estimate[0], "se": full.standard_error[0], "lower": lower[0], "upper": upper[0]}
+        terms = pd.Index([*self._names(), "intercept"][: lower.shape[1]], name="term")
+        frame = pd.DataFrame(columns, index=terms)
+        return frame.iloc[np.roll(np.arange(len(frame)), len(frame) - len(self.coef_))]
+
+    def summary(self, level: float = 0.95) -> str:
+        """The fit as text to print."""
+        from wplse_sim.methods.diagnostics import constant_variance_tests
+
+        result, table = self._result, self.coef_intervals(level)
+        method, (fitted, residuals) = result.method, result.residuals
+        table.insert(0, "estimate", np.append([self.intercept_] * (len(table) - len(self.coef_)), self.coef_))
+        shown = table if len(table) <= _SUMMARY_ROWS else table[table["estimate"] != 0]
+        tuning = f"{method.tuning.describe().removesuffix(' on each sample')}: λ = {self.lam_:.4g}" * method.tuned
+        tests = constant_variance_tests(residuals, fitted)
+        lines = [
+            f"{type(self).__name__}: {method.describe()}",
+            tuning,
+            f"{len(fitted):,} rows; {np.count_nonzero(self.coef_)} of {len(self.coef_):,} coefficients are not zero; "
+            f"optimality residual {self.optimality_:.0e}",
+            "\n" + shown.dropna(axis=1, how="all").to_string(float_format="{:.4g}".format, index_names=False) + "\n",
+            f"The {level:.0%} intervals are those of the unpenalised fit beside them."
+            * bool(table["se"].notna().any()),
+            f"{self.variance_model_} Fitted σ: {result.sigma.min():.3g} to {result.sigma.max():.3g}.",
+            f"Residuals divided by the fitted σ: {tests.verdict()}",
+            *(f"Note: {note}." for note in self.notes_),
+        ]
+        return _Text("\n".join(filter(None, lines)))
+
+    def plot_path(self) -> "Figure":
+        """The coefficients against λ, with the chosen λ marked."""
+        from wplse_sim.estimators.plots import path_figure
+
+        return path_figure(self.path_, self.lam_, self._names())
+
+    def plot_tuning_curve(self) -> "Figure":
+        """The tuning criterion against λ, with the chosen λ marked."""
+        from wplse_sim.estimators.plots import curve_figure
+
+        if self.tuning_curve_ is None:
+            raise InputError("there is no tuning curve, because λ was not tuned")
+        return curve_figure(self.tuning_curve_, self.lam_, self.result_.method.tuning.rule)
+
+
+class _Text(str):
+    """Text that a console or a notebook shows as it would be printed."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _checked_level(level: float) -> float:
+    if not 0 < level < 1:
+        raise InputError(f"level must lie between 0 and 1, got {level}")
+    return level

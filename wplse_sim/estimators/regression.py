@@ -1,0 +1,179 @@
+"""The estimator classes."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import ValidationError
+from sklearn.utils import check_random_state
+
+from wplse_sim.arrays import Floats
+from wplse_sim.errors import FitWarning, InputError
+from wplse_sim.estimators.fitted import FittedRegression
+from wplse_sim.estimators.inputs import checked_data, checked_weights, splitter_folds
+from wplse_sim.methods.sigma import SigmaFunction, check_sigma_names
+from wplse_sim.methods.single import fit_one
+from wplse_sim.methods.spec import NEEDS_SIGMA, Method, Solver, Tuning, recommended
+from wplse_sim.settings import SettingError, blaming, first_problem
+
+Sigma = str | float | Callable[[Floats], Floats] | None
+
+
+class _Estimator(FittedRegression):
+    sigma: Sigma
+    penalty_weight: ArrayLike | None
+    fit_intercept: bool
+    standardize: bool
+    solver: Solver
+    cv: Any
+    random_state: Any
+
+    def _settings(self) -> dict[str, Any]:
+        """The settings that differ between the classes."""
+        raise NotImplementedError
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Fit. `sample_weight` holds precisions; rows of zero weight are dropped. `groups` goes to the splitter."""
+        rows, response = checked_data(self, X, y)
+        weight = None if sample_weight is None else checked_weights(sample_weight, len(response))
+        self._kept_rows = kept = None if weight is None or weight.all() else weight > 0
+        splits = self.cv is not None and not isinstance(self.cv, Integral)
+        if groups is not None and not splits:
+            raise InputError("groups needs a splitter, such as cv=GroupKFold()")
+        folds = splitter_folds(self.cv, rows, response, groups, kept) if splits else None
+        if weight is not None and kept is not None:
+            rows, response, weight = rows[kept], response[kept], weight[kept]
+        try:
+            method, sigma = self._method(*rows.shape, max(len(folds), 2) if folds else self.cv)
+        except (ValidationError, SettingError) as error:
+            keys, message = first_problem(error) if isinstance(error, ValidationError) else (error.keys, str(error))
+            raise InputError(f"{'.'.join(map(str, keys))}: {message}") from None
+        seed = self.random_state
+        seed = int(seed) if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
+        self.result_ = result = fit_one(rows, response, method, self.solver, weight, sigma, seed, folds)
+        self.coef_, self.intercept_, self.lam_ = result.coef, result.intercept, result.lam
+        self.optimality_, self.notes_ = result.optimality, result.notes
+        for note in result.notes:
+            warnings.warn(note, FitWarning, stacklevel=2)
+        return self
+
+    def _method(self, n: int, p: int, folds: int | None) -> tuple[Method, SigmaFunction | None]:
+        method = Method(
+            **self._settings(),
+            sigma=None if callable(self.sigma) else self.sigma,
+            penalty_weight=None if self.penalty_weight is None else np.asarray(self.penalty_weight).tolist(),
+            fit_intercept=self.fit_intercept,
+            standardize=self.standardize,
+        )
+        if folds is not None:
+            tuning = Tuning.model_validate(dict(method.tuning) | {"folds": folds})
+            method = method.model_copy(update={"tuning": tuning})
+        if self.solver not in ("path", "cvxpy"):
+            raise SettingError(f"must be 'path' or 'cvxpy', got {self.solver!r}", "solver")
+        if method.variance == "oracle":
+            raise SettingError("oracle needs the true σ; if you know it, pass sample_weight=1/σ²", "variance")
+        if method.tuning.training_sets or method.reference:
+            raise SettingError("works in studies only", "penalty" if method.reference else "tuning.training_sets")
+        if method.variance in NEEDS_SIGMA and self.sigma is None:
+            raise SettingError(f"is required by the variance model {method.variance}, such as 'abs(eta)'", "sigma")
+        method.check_size(n, p)
+        if method.sigma is None:
+            return method, SigmaFunction(self.sigma, n) if callable(self.sigma) else None
+        columns = {name: j for j, name in enumerate(getattr(self, "feature_names_in_", ()))}
+        with blaming("sigma"):
+            check_sigma_names(method.sigma, p, columns)
+        return method, SigmaFunction(method.sigma, n, columns=columns)
+
+
+class PenalizedRegression(_Estimator):
+    """Minimises Σ w_i (y_i − b0 − x_i'b)² + λ Σ c_j pen(|b_j|), where w_i = sample_weight_i / σ̂_i².
+
+    Parameters
+    ----------
+    penalty : "lasso", "adaptive", "bridge", "scad" or "none"
+    variance : "constant", "plugin", "kernel", "iterated" or "learned"
+        The model that gives σ̂. "plugin" and "iterated" need `sigma`.
+    tuning : "cv", "bic", "aic", "gcv", a fixed λ, or a dict as in a study file
+        Such as {"rule": "cv", "one_se": True}. `set_params` reaches its keys, as in `tuning__value`.
+    gamma : the exponent in the adaptive Lasso's weights
+    q : the bridge's exponent
+    sigma : a formula in eta (x'b), mu (b0 + x'b) and the covariates, or a function of eta
+    floor : the variance model's lower bound, as a share of the typical value
+    penalty_weight : the c_j; 0 leaves a coefficient free and inf pins it at zero
+    fit_intercept, standardize : bool
+        The penalty applies to the standardised coefficients. Results are in the data's own units.
+    solver : "path" or "cvxpy"
+    cv : a number of folds, a scikit-learn splitter, or a list of splits
+        By default, five folds cut at random.
+    random_state : fixes those folds
+
+    Attributes
+    ----------
+    coef_, intercept_, lam_, optimality_, notes_, sigma_, variance_model_, path_, tuning_curve_
+    """
+
+    def __init__(
+        self,
+        penalty: str = "lasso",
+        *,
+        variance: str = "constant",
+        tuning: str | float | Mapping[str, Any] = "cv",
+        gamma: float = 1.0,
+        q: float = 0.5,
+        sigma: Sigma = None,
+        floor: float | None = None,
+        penalty_weight: ArrayLike | None = None,
+        fit_intercept: bool = True,
+        standardize: bool = True,
+        solver: Solver = "path",
+        cv: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.penalty, self.variance, self.tuning, self.gamma, self.q = penalty, variance, tuning, gamma, q
+        self.sigma, self.floor, self.penalty_weight = sigma, floor, penalty_weight
+        self.fit_intercept, self.standardize = fit_intercept, standardize
+        self.solver, self.cv, self.random_state = solver, cv, random_state
+
+    def _settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("penalty", "variance", "tuning", "gamma", "q", "floor")}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. `tuning__KEY` sets one key of `tuning`."""
+        nested = {key.removeprefix("tuning__"): params.pop(key) for key in list(params) if key.startswith("tuning__")}
+        super().set_params(**params)
+        if nested:
+            implied = {"rule": "fixed"} if "value" in nested else {}
+            self.tuning = dict(Tuning.expand(self.tuning)) | implied | nested
+        return self
+
+
+class HeteroscedasticLasso(_Estimator):
+    """The recommended method: the adaptive Lasso, tuned by BIC, with weights that it learns from the data.
+
+    Give `sigma`, a formula or a function as in `PenalizedRegression`, if you know how the errors' standard deviation
+    varies, up to a factor. The other parameters, and the attributes, are those of `PenalizedRegression`. `cv` and
+    `random_state` matter only where a cross-validated Lasso stands in for least squares.
+    """
+
+    def __init__(
+        self,
+        sigma: Sigma = None,
+        *,
+        penalty_weight: ArrayLike | None = None,
+        fit_intercept: bool = True,
+        standardize: bool = True,
+        solver: Solver = "path",
+        cv: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.sigma, self.penalty_weight = sigma, penalty_weight
+        self.fit_intercept, self.standardize = fit_intercept, standardize
+        self.solver, self.cv, self.random_state = solver, cv, random_state
+
+    def _settings(self) -> dict[str, Any]:
+        return recommended(self.sigma is not None)

@@ -1,0 +1,95 @@
+"""Weighted least squares with its leverages and covariances."""
+
+from functools import cached_property
+
+import numpy as np
+
+from wplse_sim.arrays import Bools, Floats
+from wplse_sim.methods.samples import Data
+from wplse_sim.solvers.jit import kernel
+from wplse_sim.solvers.linalg import cholesky, cholesky_solve, dot
+
+
+class Subset:
+    """The same number of columns from each sample: those flagged, padded with columns of zeros."""
+
+    def __init__(self, data: Data, flags: Bools, width: int | None = None) -> None:
+        """Sums depend on the padding in their last bits, so `width` must not depend on the rest of the batch."""
+        self.flags, size = flags, flags.shape[1]
+        self.positions = None
+        self.columns = data.columns
+        if width is not None and width < size:
+            self.positions = np.argsort(~flags, axis=1, kind="stable")[:, :width]
+            chosen = np.concatenate([self.positions, np.full((len(flags), 1), size)], axis=1)
+            self.columns = data.columns[np.arange(len(flags))[:, None], chosen]
+            self.flags = np.take_along_axis(flags, self.positions, axis=1)
+        self.size = size
+
+    def spread(self, values: Floats) -> Floats:
+        """One value per column of the subset, as one per column of the data."""
+        if self.positions is None:
+            return values
+        full = np.zeros((len(values), self.size))
+        np.put_along_axis(full, self.positions, values, axis=1)
+        return full
+
+
+class WeightedFit:
+    """Least squares on a subset, for each sample. A column that depends on earlier ones is left out."""
+
+    def __init__(self, subset: Subset, weight: Floats, residual: Floats | None = None) -> None:
+        """Give `residual` to describe a penalised fit with this support."""
+        self.design, self.weight = subset.columns[:, :-1], weight
+        count, size = subset.flags.shape
+        gram = _gram(subset.columns, weight)
+        self.inverse, self.theta, self.rank = np.empty((count, size, size)), np.empty((count, size)), np.empty(count)
+        _invert(gram, subset.flags, np.empty((size, size)), self.inverse, self.theta, self.rank)
+        response = subset.columns[:, -1]
+        self.fitted = (self.theta[:, None] @ self.design)[:, 0] if residual is None else response - residual
+        self.residual = response - self.fitted
+
+    @cached_property
+    def leverage(self) -> Floats:
+        """The diagonal of the hat matrix, kept just below 1."""
+        return np.minimum(self.weight * self.quadratic(self.inverse), 1 - 1e-6)
+
+    def quadratic(self, matrix: Floats) -> Floats:
+        """x_i'·matrix·x_i for each row."""
+        strips = [self.design[:, :, rows] for rows in _strips(self.design.shape[2])]
+        parts = [np.einsum("sjn,sjn->sn", matrix @ strip, strip) for strip in strips]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+    def sandwich(self, variance: Floats) -> Floats:
+        """The covariance of theta if the errors have these variances."""
+        return self.inverse @ _gram(self.design, self.weight**2 * variance) @ self.inverse
+
+    def robust_covariance(self) -> Floats:
+        """The sandwich on leave-one-out residuals, known as HC3."""
+        return self.sandwich(np.square(self.residual / (1 - self.leverage)))
+
+
+def _strips(n: int) -> list[slice]:
+    """Runs of rows short enough to stay in cache."""
+    return [slice(first, first + 2048) for first in range(0, n, 2048)]
+
+
+def _gram(columns: Floats, weight: Floats) -> Floats:
+    gram = 0.0
+    for rows in _strips(columns.shape[2]):
+        strip = columns[:, :, rows]
+        gram = gram + (strip * weight[:, None, rows]) @ strip.swapaxes(1, 2)
+    return np.asarray(gram)
+
+
+@kernel
+def _invert(gram: Floats, flags: Bools, factor: Floats, inverse: Floats, theta: Floats, rank: Floats) -> None:
+    size = flags.shape[1]
+    for m in range(len(gram)):
+        for j in range(size):
+            for i in range(size):
+                factor[j, i] = gram[m, j, i] if flags[m, j] and flags[m, i] else 0.0
+                inverse[m, j, i] = i == j
+        rank[m] = cholesky(factor, size)
+        for j in range(size):
+            cholesky_solve(factor, size, inverse[m, j])
+            theta[m, j] = dot(inverse[m, j], gram[m, size], size)

@@ -1,0 +1,192 @@
+"""One data set: a batch of one, with all that an analyst asks of a fit."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wplse_sim.arrays import Floats, Ints
+from wplse_sim.errors import RunError
+from wplse_sim.methods.fitting import finish, tune
+from wplse_sim.methods.folds import Folds
+from wplse_sim.methods.intervals import Unpenalised, unpenalised
+from wplse_sim.methods.parts import VarianceFunction
+from wplse_sim.methods.regression import Subset, WeightedFit
+from wplse_sim.methods.samples import Data, Samples
+from wplse_sim.methods.sigma import SigmaFunction
+from wplse_sim.methods.spec import Method, Solver
+from wplse_sim.methods.tuning import Curve
+from wplse_sim.solvers.paths import Grid
+
+_CALIBRATION_FOLDS = 10
+
+
+class CoefficientPath(NamedTuple):
+    """The fit at decreasing values of λ. For the Lasso and the adaptive Lasso it is linear between them."""
+
+    lam: Floats
+    coef: Floats
+    intercept: Floats
+
+
+@lru_cache(maxsize=4)
+def _shuffled(n: int, seed: int) -> Ints:
+    return np.random.default_rng(seed).permutation(n)[None]
+
+
+def fit_one(
+    X: Floats,
+    y: Floats,
+    method: Method,
+    solver: Solver = "path",
+    sample_weight: Floats | None = None,
+    sigma: SigmaFunction | None = None,
+    seed: int = 0,
+    folds: Folds | None = None,
+) -> "SingleFit":
+    """Fit finite data with positive sample weights. Unless `folds` are given, they are cut at random by the seed."""
+
+    def cut(count: int) -> Folds:
+        return folds or Folds.partition(_shuffled(len(y), seed), count)
+
+    weight = None if sample_weight is None else np.array(sample_weight, float)[None]
+    samples = Samples(X[None], y[None], cut, weight, sigma)
+    return SingleFit(Data.prepare(samples, bool(method.fit_intercept), method.standardize), method, solver, seed)
+
+
+@dataclass(frozen=True)
+class _Spread:
+    """What the variance of a new observation about the prediction is made of."""
+
+    function: VarianceFunction | None
+    scale: float  # the errors' variance is scale · σ̂² / sample weight
+    support: Ints
+    shift: Floats
+    covariance: Floats  # of the selected coefficients, and last of the fit at the mean
+
+    def noise(self, X: Floats, sample_weight: Floats | float) -> Floats:
+        return self.scale * (self.function(X[None])[0] if self.function else np.ones(len(X))) / sample_weight
+
+    def total(self, X: Floats, sample_weight: Floats | float) -> Floats:
+        rows = np.column_stack([X[:, self.support] - self.shift, np.ones(len(X))])[:, : len(self.covariance)]
+        return self.noise(X, sample_weight) + np.maximum(((rows @ self.covariance) * rows).sum(axis=1), 0)
+
+
+class SingleFit:
+    """What is costly is computed on first use. Pickling computes the rest and leaves the data behind."""
+
+    def __init__(self, data: Data, method: Method, solver: Solver, seed: int) -> None:
+        self.method, self.seed = method, seed
+        tuned = tune(data, method)
+        fit = finish(data, method, tuned, solver)
+        for message, concerned in fit.failures.items():
+            if concerned[0]:
+                raise RunError(f"{message} (optimality residual {fit.optimality[0]:.1e})")
+        self.coef: Floats = fit.coef[0]
+        self.intercept, self.lam, self.optimality = float(fit.intercept[0]), float(fit.lam[0]), float(fit.optimality[0])
+        self.notes = [message for message, concerned in fit.warnings.items() if concerned[0]]
+        data.release()
+        # From here on only our own copy of the data is read, since the caller may change theirs.
+        data.samples = replace(data.samples, X=data.columns[:, : data.p].swapaxes(1, 2), y=data.columns[:, -1])
+        self._data, self._tuned = data, tuned
+
+    def __getstate__(self) -> dict[str, Any]:
+        for name, member in vars(SingleFit).items():
+            if isinstance(member, cached_property):
+                getattr(self, name)
+        return {name: value for name, value in vars(self).items() if name not in ("_data", "_tuned")}
+
+    def predict(self, X: Floats) -> Floats:
+        """Fitted values."""
+        return X @ self.coef + self.intercept
+
+    @cached_property
+    def variance_model(self) -> str:
+        """What the variance model found, in words."""
+        function = self._tuned.variance.function
+        return getattr(function, "description", "σ is taken as constant.")
+
+    @cached_property
+    def curve(self) -> Curve | None:
+        """The tuning criterion against λ."""
+        with np.errstate(all="ignore"):
+            return self._tuned.choice.curve()
+
+    @cached_property
+    def path(self) -> CoefficientPath:
+        """The coefficients against λ."""
+        family = self._tuned.family
+        with np.errstate(all="ignore"):
+            values = np.append((self.curve or Curve(family.grid().values[0], self.coef)).lam, self.lam)
+            paths = family.full_paths(Grid(values := np.unique(values)[None, ::-1].copy(), np.array([values.shape[1]])))
+        return CoefficientPath(paths.lam, *self._data.original(paths.coef))
+
+    @cached_property
+    def unpenalised(self) -> Unpenalised:
+        """The full least-squares fit under the same weights, on which intervals rest."""
+        with np.errstate(all="ignore"):
+            return unpenalised(self._data, self.method, self._tuned.variance)
+
+    @cached_property
+    def residuals(self) -> tuple[Floats, Floats]:
+        """The fitted values, and the residuals divided by the fitted σ."""
+        data = self._data
+        fitted = data.fitted(self._tuned.theta)[0]
+        with np.errstate(all="ignore"):
+            return fitted + data.shift[0, -1], np.nan_to_num((data.columns[0, -1] - fitted) / self.sigma)
+
+    @cached_property
+    def scale(self) -> float:
+        """Σ w r² / (n − df)."""
+        data, theta = self._data, self._tuned.theta
+        squares = self._tuned.variance.weight[0] @ np.square(data.residuals(theta)[0])
+        return float(squares / max(data.n - np.count_nonzero(self.coef) - data.intercept, 1))
+
+    @cached_property
+    def sigma(self) -> Floats:
+        """The fitted standard deviation of each row's error."""
+        return np.sqrt(self.scale / self._tuned.variance.weight[0])
+
+    @cached_property
+    def spread(self) -> _Spread:
+        """Gives variances at new rows."""
+        data, support = self._data, np.flatnonzero(self.coef)
+        flags = np.append(self.coef != 0, [True] * data.intercept).astype(np.bool_)[None]
+        size = int(flags.sum())
+        covariance = np.empty((0, 0))
+        if size:
+            covariance = WeightedFit(Subset(data, flags, size), self._tuned.variance.weight).inverse[0] * self.scale
+            units = np.append(data.scale[0, support], [1.0] * data.intercept)
+            covariance /= np.outer(units, units)
+        return _Spread(self._tuned.variance.function, self.scale, support, data.shift[0, support], covariance)
+
+    @cached_property
+    def held_out_errors(self) -> Floats:
+        """Each row's prediction error over its predicted spread, from the whole method refitted without its fold."""
+        data, errors = self._data, []
+        X = data.columns[0, : data.p].T * np.where(data.scale[0] < np.inf, data.scale[0], 0) + data.shift[0, :-1]
+        y, weight, order = data.columns[0, -1] + data.shift[0, -1], data.weight[0], _shuffled(data.n, self.seed)[0]
+        # Many rows need no more than one fold: 2,000 errors fix the quantiles, and the refit is as good as the fit.
+        for held in np.array_split(order, min(_CALIBRATION_FOLDS, data.n)):
+            kept = np.setdiff1d(order, held)
+            if len(kept) < 2 or sum(map(len, errors)) >= 2000:
+                break
+            tuning = self.method.tuning.model_copy(update={"folds": min(self.method.tuning.folds, len(kept))})
+            method = self.method.model_copy(update={"tuning": tuning})
+            refit = fit_one(X[kept], y[kept], method, "path", weight[kept], data.samples.sigma, self.seed)
+            with np.errstate(all="ignore"):
+                errors.append((y[held] - refit.predict(X[held])) / np.sqrt(refit.spread.total(X[held], weight[held])))
+        pooled = np.concatenate([[], *errors])
+        return np.sort(np.where(np.isnan(pooled), 0.0, pooled))
+
+    def prediction_interval(self, X: Floats, level: float, sample_weight: Floats | float) -> Floats:
+        """Rows of (lower, upper): the prediction plus its spread times quantiles of the held-out errors."""
+        errors, tail = self.held_out_errors, (1 - level) / 2
+        if len(errors) * tail >= 5:
+            quantiles = np.quantile(errors, [tail, 1 - tail], method="weibull")
+        else:  # Too few errors lie in the tails, so they are taken to be normal.
+            from scipy.special import stdtrit
+
+            quantiles = stdtrit(len(errors), [tail, 1 - tail]) * np.sqrt(errors @ errors / max(len(errors), 1))
+        return self.predict(X)[:, None] + np.sqrt(self.spread.total(X, sample_weight))[:, None] * quantiles
