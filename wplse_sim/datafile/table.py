@@ -1,0 +1,77 @@
+"""A data file's cells under their column names, before any is taken as a number or a category."""
+
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow as pa
+
+from wplse_sim.arrays import Ints
+from wplse_sim.errors import InputError, suggest
+from wplse_sim.outputs import plain
+
+MAX_BYTES = 1_000_000_000
+MAX_CELLS = 100_000_000
+MAX_COLUMNS = 100_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, and what the user has said about its form. The rest is worked out."""
+
+    path: Path
+    separator: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None  # counted from 1; 0 if there is none
+    sheet: str | None = None
+    encoding: str | None = None
+    has_flags: bool = False  # whether messages may point to the options of `wplse fit`
+
+    def error(self, cause: str, flag: str = "") -> InputError:
+        """A refusal that names the file, and the option that would settle it."""
+        return InputError(plain(f"{self.path}: {cause}{self.advice(flag)}"))
+
+    def advice(self, flag: str) -> str:
+        """The tail of a message that points to an option."""
+        return f" ({flag})" if flag and self.has_flags else ""
+
+    def check_size(self, rows: int, columns: int) -> None:
+        """Refuse a table past the limits."""
+        if rows * columns > MAX_CELLS or columns > MAX_COLUMNS:
+            limit = f"{MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns"
+            raise self.error(f"{rows:,} rows × {columns:,} columns is past the limit of {limit}")
+
+    def check_bytes(self, size: int) -> None:
+        """Refuse a file past the limit."""
+        if size > MAX_BYTES:
+            raise self.error(f"it holds more than the limit of {MAX_BYTES / 1e9:g} GB")
+
+
+def tidy(text: str) -> str:
+    """A name or a category with single spaces, composed accents and no control characters."""
+    return " ".join(plain(unicodedata.normalize("NFC", text)).split())
+
+
+@dataclass
+class DataTable:
+    """Columns of text, or of floats where the format has types."""
+
+    source: Source
+    columns: dict[str, pa.ChunkedArray]
+    rows: Ints  # each row's number, as a spreadsheet would show it
+    decimal: str | None = "."  # None if the file does not show which mark it uses
+    row_labels: list[str] = field(default_factory=list)  # columns that the format marks as labels
+    factors: list[str] = field(default_factory=list)  # and as categories
+    notes: list[str] = field(default_factory=list)
+
+    def find(self, name: str) -> str:
+        """The column with this name, in any letter case if that leaves no doubt."""
+        name = tidy(name)
+        matches = [name] if name in self.columns else [c for c in self.columns if c.casefold() == name.casefold()]
+        if len(matches) != 1:
+            raise self.source.error(f"there is no column {name!r}; {suggest(name, self.columns)}")
+        return matches[0]
+
+    def error_at(self, position: int, name: str, cause: str, flag: str = "") -> InputError:
+        """A refusal that names a cell."""
+        return self.source.error(f"row {self.rows[position]}, column {name!r}: {cause}", flag)
