@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wplse_sim.arrays import Bools, Floats
+from wplse_sim.arrays import Bools, Floats, Ints
 from wplse_sim.methods.fitting import lasso_pilot
 from wplse_sim.methods.folds import Folds
 from wplse_sim.methods.samples import Data, Samples
@@ -19,7 +19,7 @@ def _least_squares(problems: Grams | Rows, free: Bools, n: int) -> tuple[Floats,
     return theta, unique & fewer_columns
 
 
-def _validated_lasso(data: Data, method: Method, weight: Floats, rows: np.ndarray | None) -> Floats:
+def validated_lasso(data: Data, method: Method, weight: Floats, rows: Ints | None = None) -> Floats:
     """The cross-validated Lasso on the given rows of each sample (all, by default), on the scale of `data`."""
     n = data.n if rows is None else rows.shape[1]
     if n < 2:
@@ -37,7 +37,10 @@ def _validated_lasso(data: Data, method: Method, weight: Floats, rows: np.ndarra
 
     inner = Samples(columns[:, : data.p].swapaxes(1, 2), columns[:, -1], folds, true_support=data.samples.true_support)
     columns, weight = np.ascontiguousarray(columns), np.ascontiguousarray(weight)
-    return lasso_pilot(Data(inner, columns, weight, data.shift, data.scale, data.intercept), method, tuning).theta
+    reweighted = Data(inner, columns, weight, data.shift, data.scale, data.intercept)
+    theta = lasso_pilot(reweighted, method, tuning).theta
+    reweighted.release()
+    return theta
 
 
 def pilot(data: Data, method: Method, weight: Floats) -> tuple[Floats, Bools]:
@@ -45,7 +48,7 @@ def pilot(data: Data, method: Method, weight: Floats) -> tuple[Floats, Bools]:
     free = data.penalty_weight(method) < np.inf
     theta, exists = _least_squares(data.squares(weight, method).full, free, data.n)
     if not exists.all():
-        theta = np.where(exists[:, None], theta, _validated_lasso(data, method, weight, None))
+        theta = np.where(exists[:, None], theta, validated_lasso(data, method, weight))
     return theta, exists
 
 
@@ -60,6 +63,6 @@ def fold_pilots(data: Data, method: Method, weight: Floats) -> Floats:
     theta, exists = _least_squares(squares.train, free, int(sizes.min()))
     theta, exists = theta.reshape(-1, count, free.shape[1]), exists.reshape(-1, count)
     for fold in np.flatnonzero(~exists.all(axis=0)):
-        lasso = _validated_lasso(data, method, weight, squares.folds.rows(squares.folds.training[fold]))
+        lasso = validated_lasso(data, method, weight, squares.folds.rows(squares.folds.training[fold]))
         theta[:, fold] = np.where(exists[:, fold, None], theta[:, fold], lasso)
     return theta

@@ -37,21 +37,29 @@ class Subset:
 class WeightedFit:
     """Least squares on a subset, for each sample. A column that depends on earlier ones is left out."""
 
-    def __init__(self, subset: Subset, weight: Floats, residual: Floats | None = None) -> None:
-        """Give `residual` to describe a penalised fit with this support."""
+    def __init__(self, subset: Subset, weight: Floats) -> None:
         self.design, self.weight = subset.columns[:, :-1], weight
         count, size = subset.flags.shape
         gram = _gram(subset.columns, weight)
         self.inverse, self.theta, self.rank = np.empty((count, size, size)), np.empty((count, size)), np.empty(count)
         _invert(gram, subset.flags, np.empty((size, size)), self.inverse, self.theta, self.rank)
-        response = subset.columns[:, -1]
-        self.fitted = (self.theta[:, None] @ self.design)[:, 0] if residual is None else response - residual
-        self.residual = response - self.fitted
+        self.fitted = (self.theta[:, None] @ self.design)[:, 0]
+        self.residual = subset.columns[:, -1] - self.fitted
 
     @cached_property
     def leverage(self) -> Floats:
         """The diagonal of the hat matrix, kept just below 1."""
         return np.minimum(self.weight * self.quadratic(self.inverse), 1 - 1e-6)
+
+    @cached_property
+    def held_out_residual(self) -> Floats:
+        """Each row's residual from the fit without that row."""
+        return self.residual / (1 - self.leverage)
+
+    @property
+    def held_out_fitted(self) -> Floats:
+        """Each row's fitted value from the fit without that row, which is independent of the row's own error."""
+        return self.fitted + self.residual - self.held_out_residual
 
     def quadratic(self, matrix: Floats) -> Floats:
         """x_i'·matrix·x_i for each row."""
@@ -59,13 +67,9 @@ class WeightedFit:
         parts = [np.einsum("sjn,sjn->sn", matrix @ strip, strip) for strip in strips]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
-    def sandwich(self, variance: Floats) -> Floats:
-        """The covariance of theta if the errors have these variances."""
-        return self.inverse @ _gram(self.design, self.weight**2 * variance) @ self.inverse
-
     def robust_covariance(self) -> Floats:
-        """The sandwich on leave-one-out residuals, known as HC3."""
-        return self.sandwich(np.square(self.residual / (1 - self.leverage)))
+        """The covariance of theta: the sandwich on leave-one-out residuals, known as HC3."""
+        return self.inverse @ _gram(self.design, np.square(self.weight * self.held_out_residual)) @ self.inverse
 
 
 def _strips(n: int) -> list[slice]:

@@ -1,0 +1,65 @@
+"""An unknown σ function, learned from the residuals and iterated with weighted least squares.
+
+log σ² may be constant, or a smooth function of the index, of the size of the index, or of one covariate. These
+explanations are averaged by their posterior probabilities, so the weights stay nearly constant unless the data object.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wplse_sim.arrays import Floats, Ints
+from wplse_sim.methods.log_variance import DRIVERS, Profiles, evaluate, fit_profiles, strongest_covariate
+from wplse_sim.methods.parts import Variance
+from wplse_sim.methods.regression import Subset, WeightedFit
+from wplse_sim.methods.reweighting import reweight
+from wplse_sim.methods.samples import Data
+from wplse_sim.methods.spec import Method
+
+FLOOR = 1e-3
+
+
+@dataclass(frozen=True)
+class _Learned:
+    profiles: Profiles
+    coef: Floats
+    centre: Floats
+    scale: Floats
+    covariate: Ints  # j for x_j, and p + j for its size
+    floor: float
+
+    def __call__(self, X: Floats) -> Floats:
+        centred, p, samples = X - self.centre[:, None], X.shape[2], np.arange(len(X))
+        index, column = (centred @ self.coef[:, :, None])[:, :, 0], self.covariate % p
+        covariate = centred[samples, :, column] / self.scale[samples, column, None]
+        covariate = np.where(self.covariate[:, None] < p, covariate, np.abs(covariate))
+        return evaluate(self.profiles, np.stack([index, np.abs(index), covariate], axis=1), self.floor)
+
+    @property
+    def description(self) -> str:
+        """For the first sample. The estimator fills in the covariate's name."""
+        shares, (p, j) = self.profiles.probability[0], (self.coef.shape[1], self.covariate[0])
+        covariate = f"{'the distance from the centre of ' * int(j >= p)}{{x{j % p + 1}}}"
+        drivers = ("the fitted value", "the fitted value's distance from its centre", covariate)
+        if shares.sum() < 0.5:
+            return f"σ is probably constant (probability {1 - shares.sum():.0%}), so the weights are nearly equal."
+        return f"σ varies with {drivers[shares.argmax()]} (probability {shares.max():.0%})."
+
+
+def estimate(data: Data, method: Method) -> Variance:
+    floor = FLOOR if method.floor is None else method.floor
+    drivers = np.empty((len(data.columns), DRIVERS, data.n))
+    previous: list[Profiles] = []
+
+    def update(subset: Subset, fit: WeightedFit) -> tuple[Floats, _Learned]:
+        theta = subset.spread(fit.theta)
+        # Leave-one-out values: otherwise a heavy row pulls the fit to itself, and so earns a heavier weight.
+        squared = data.weight * np.square(fit.held_out_residual)
+        np.subtract(fit.held_out_fitted, theta[:, -1:] if data.intercept else 0.0, out=drivers[:, 0])
+        np.abs(drivers[:, 0], out=drivers[:, 1])
+        covariate = strongest_covariate(data.columns, data.p, squared, drivers)
+        previous[:] = [fit_profiles(drivers, squared, 1 - fit.rank / data.n, data.p, *previous)]
+        model = _Learned(previous[0], theta[:, : data.p] / data.scale, data.shift[:, :-1], data.scale, covariate, floor)
+        return evaluate(previous[0], drivers, floor), model
+
+    return Variance.checked(data, *reweight(data, method, update), {}, gives_pilot=True)
