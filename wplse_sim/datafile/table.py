@@ -64,11 +64,14 @@ class DataTable:
     factors: list[str] = field(default_factory=list)  # and as categories
     notes: list[str] = field(default_factory=list)
 
-    def find(self, name: str) -> str:
-        """The column with this name, in any letter case if that leaves no doubt."""
+    def matches(self, name: str) -> list[str]:
+        """The column with this name, or else those that have it in another letter case."""
         name = tidy(name)
-        matches = [name] if name in self.columns else [c for c in self.columns if c.casefold() == name.casefold()]
-        if len(matches) != 1:
+        return [name] if name in self.columns else [c for c in self.columns if c.casefold() == name.casefold()]
+
+    def find(self, name: str) -> str:
+        """The one column that matches."""
+        if len(matches := self.matches(name)) != 1:
             raise self.source.error(f"there is no column {name!r}; {suggest(name, self.columns)}")
         return matches[0]
 

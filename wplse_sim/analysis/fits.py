@@ -1,0 +1,133 @@
+"""The weighted fit, and the unweighted one beside it."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wplse_sim.analysis.data import Observations, Rows
+from wplse_sim.arrays import Floats
+from wplse_sim.errors import FitWarning, InputError, suggest
+from wplse_sim.estimators import PenalizedRegression
+from wplse_sim.methods.diagnostics import VarianceTests, constant_variance_tests
+from wplse_sim.methods.spec import NEEDS_SIGMA, recommended
+from wplse_sim.settings import normal_key
+
+
+def method_settings(given: dict[str, Any], tuning: dict[str, Any]) -> dict[str, Any]:
+    """The estimator's parameters: the recommended method, but for what is given. None stands for not given.
+
+    A setting that the method would ignore is refused, since the user expects something of it.
+    """
+    given, tuning = ({key: value for key, value in block.items() if value is not None} for block in (given, tuning))
+    settings = recommended("sigma" in given) | given
+    implied = "fixed" if "value" in tuning else "cv" if tuning.keys() - {"grid"} else settings["tuning"]
+    rule = normal_key(tuning.get("rule", implied))
+    penalty, variance = normal_key(settings["penalty"]), normal_key(settings["variance"])
+    for key, applies, needs in (
+        ("gamma", penalty == "adaptive", "--penalty adaptive"),
+        ("q", penalty == "bridge", "--penalty bridge"),
+        ("sigma", variance in NEEDS_SIGMA, f"--variance {' or '.join(NEEDS_SIGMA)}"),
+        ("floor", variance != "constant", "a variance model other than constant"),
+        ("value", rule == "fixed", "--tuning fixed"),
+        ("grid", rule != "fixed", "a rule other than fixed"),
+        *((key, rule == "cv", "--tuning cv") for key in ("folds", "one_se", "refit_pilot")),
+        *((key, penalty != "none", "a penalty") for key in tuning),
+    ):
+        if key in given | tuning and not applies:
+            raise InputError(f"--{ {'value': 'lam', 'rule': 'tuning'}.get(key, key.replace('_', '-')) } needs {needs}")
+    if rule == "fixed" and "value" not in tuning:
+        raise InputError("--tuning fixed needs --lam")
+    return settings | {"tuning": tuning | {"rule": rule}}
+
+
+def penalty_weights(entries: Sequence[str], data: Observations) -> Floats | None:
+    """The c_j from entries NAME=VALUE, where a name is a term or a whole column. The others are 1."""
+    if not entries:
+        return None
+    weight = pd.Series(1.0, data.rows.X.columns)
+    terms = {name: data.coding.terms(name) for name in data.coding.levels} | {term: [term] for term in weight.index}
+    for entry in entries:
+        name, _, text = (part.strip() for part in entry.rpartition("="))
+        value = pd.to_numeric(text.replace(".inf", "inf"), errors="coerce")
+        if not name or not value >= 0:
+            raise InputError(f"--penalty-weight must be NAME=VALUE with a value from 0 to inf, got {entry!r}")
+        if name not in terms:
+            raise InputError(f"--penalty-weight: {name!r} is not a covariate; {suggest(name, terms)}")
+        weight[terms[name]] = value
+    return weight.to_numpy()
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Two fits of the same rows, with the same penalty and rule. Under constant variance they are one."""
+
+    data: Observations
+    model: PenalizedRegression
+    unweighted: PenalizedRegression
+    level: float
+
+    @classmethod
+    def run(cls, data: Observations, settings: dict[str, Any], level: float) -> "Analysis":
+        """Fit both. What they would warn of is in their `notes_`."""
+
+        def fit(**changes: Any) -> PenalizedRegression:
+            with warnings.catch_warnings(action="ignore", category=FitWarning):
+                return PenalizedRegression(**settings | changes).fit(data.rows.X, data.y, data.rows.sample_weight)
+
+        model = fit()
+        constant = model.result_.method.variance == "constant"
+        return cls(data, model, model if constant else fit(variance="constant", sigma=None, floor=None), level)
+
+    @property
+    def weighted(self) -> bool:
+        """Whether the method has a variance model."""
+        return self.model is not self.unweighted
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """By term: the estimate, the unweighted one, and the unpenalised one with its standard error and interval."""
+        frame = self.model.coef_intervals(self.level)
+        for position, (name, model) in enumerate({"estimate": self.model, "unweighted": self.unweighted}.items()):
+            values = pd.Series([model.intercept_, *model.coef_], ["intercept", *self.data.rows.X.columns])
+            frame.insert(position, name, values + 0.0)  # Adding zero turns −0 into 0.
+        return frame
+
+    @property
+    def root_weight(self) -> Floats | float:
+        """What puts the rows' errors on one scale, if the sample weights are right."""
+        return 1.0 if self.data.rows.sample_weight is None else np.sqrt(self.data.rows.sample_weight)
+
+    @cached_property
+    def before(self) -> tuple[Floats, Floats]:
+        """The unweighted fit's fitted values, and its residuals times the root of any sample weights."""
+        fitted = self.unweighted.predict(self.data.rows.X)
+        return fitted, (self.data.y - fitted) * self.root_weight
+
+    @property
+    def after(self) -> tuple[Floats, Floats]:
+        """The fitted values, and the residuals divided by the fitted σ."""
+        return self.model.result_.residuals
+
+    @cached_property
+    def tests(self) -> dict[str, VarianceTests]:
+        """The tests of constant variance `before` weighting and, if there is any, `after`."""
+        stages = {"before": self.before} | ({"after": self.after} if self.weighted else {})
+        if np.abs(self.data.y - self.before[0]).max() <= 1e-10 * np.ptp(self.data.y):
+            return dict.fromkeys(stages, VarianceTests(obstacle="the fit is exact"))
+        return {stage: constant_variance_tests(residuals, fitted) for stage, (fitted, residuals) in stages.items()}
+
+    def predictions(self, rows: Rows) -> pd.DataFrame:
+        """For every row of the table: `predicted`, `sigma`, `lower` and `upper`; NaN where the row is not usable."""
+        values = np.full((len(rows.keep), 4), np.nan)
+        if rows.keep.any():
+            values[rows.keep] = np.column_stack([
+                self.model.predict(rows.X),
+                self.model.predict_sigma(rows.X, rows.sample_weight),
+                self.model.predict_interval(rows.X, self.level, rows.sample_weight),
+            ])  # fmt: skip
+        return pd.DataFrame(rows.names() | dict(zip(("predicted", "sigma", "lower", "upper"), values.T, strict=True)))

@@ -1,0 +1,102 @@
+"""The command that fits a user's data file."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from wplse_sim.errors import InputError
+from wplse_sim.outputs import OutputFolder, file_name, plain
+
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def fit(
+    data: Annotated[Path, Argument(metavar="DATA", help="A CSV, TSV, Excel or Parquet file.", show_default=False)],
+    response: Annotated[str, Option("--response", "-y", metavar="COLUMN", help="The column to explain.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="Default: results/DATA_COLUMN.")] = None,
+    predict: Annotated[Path | None, Option(metavar="NEW", help="A file of new rows to predict.")] = None,
+    level: Annotated[float, Option(metavar="P", help="The level of all intervals.")] = 0.95,
+    columns: Annotated[list[str] | None, Option(metavar="A,B", help="The covariates. Default: all others.")] = None,
+    exclude: Annotated[list[str] | None, Option(metavar="A,B", help="Columns to leave out.")] = None,
+    categorical: Annotated[list[str] | None, Option(metavar="A,B", help="Columns to code as dummies.")] = None,
+    sample_weight: Annotated[str | None, Option(metavar="COLUMN", help="Known precisions of the rows.")] = None,
+    penalty: Annotated[
+        str | None, Option(metavar="NAME", help="adaptive (default), lasso, bridge, scad or none.")
+    ] = None,
+    gamma: Annotated[float | None, Option(metavar="X", help="The adaptive Lasso's exponent. Default: 1.")] = None,
+    q: Annotated[float | None, Option("--q", metavar="X", help="The bridge's exponent. Default: 0.5.")] = None,
+    penalty_weight: Annotated[
+        list[str] | None, Option(metavar="NAME=C", help="0 leaves a term free, inf pins it at zero. Repeatable.")
+    ] = None,
+    variance: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="learned (default), kernel or constant; with --sigma, iterated (default) or plugin."
+        ),
+    ] = None,
+    sigma: Annotated[
+        str | None, Option(metavar="FORMULA", help="σ up to a factor, in mu (the mean), eta and the covariates.")
+    ] = None,
+    floor: Annotated[float | None, Option(metavar="X", help="The variance model's lower bound, as a share.")] = None,
+    tuning: Annotated[str | None, Option(metavar="RULE", help="bic (default), cv, aic, gcv or fixed.")] = None,
+    lam: Annotated[str | None, Option(metavar="X", help="A fixed λ: a number, or a formula in n and p.")] = None,
+    grid: Annotated[str | None, Option(metavar="X,Y", help="The values of λ to choose from.")] = None,
+    folds: Annotated[int | None, Option(metavar="K", help="Cross-validate with K folds. Default: 5.")] = None,
+    one_se: Annotated[bool, Option("--one-se", help="Cross-validate with the one-standard-error rule.")] = False,
+    refit_pilot: Annotated[bool, Option(help="Recompute the adaptive Lasso's pilot in each fold.")] = True,
+    intercept: Annotated[bool, Option(help="Fit an intercept.")] = True,
+    standardize: Annotated[bool, Option(help="Penalise standardised coefficients.")] = True,
+    solver: Annotated[str, Option(metavar="S", help="path or cvxpy.")] = "path",
+    seed: Annotated[int, Option(metavar="N", min=0, help="Fixes the folds.")] = 0,
+    separator: Annotated[str | None, Option(metavar="CHAR", help="A character, or tab. Default: detected.")] = None,
+    decimal: Annotated[str | None, Option(metavar="CHAR", help="A point or a comma. Default: detected.")] = None,
+    header_row: Annotated[
+        int | None, Option(metavar="N", min=0, max=10_000, help="The row of names; 0 for none. Default: detected.")
+    ] = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1252. Default: detected.")] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="DATA's sheet. Default: the first table.")] = None,
+    predict_sheet: Annotated[str | None, Option(metavar="NAME", help="NEW's sheet.")] = None,
+) -> None:
+    """Fit a data file: select variables, weight the rows by their error variance, and give intervals."""
+    separator = _SEPARATORS.get(separator or "", separator)
+    if separator is not None and (len(separator) != 1 or not separator.isascii() or separator in '"\r\n'):
+        raise InputError(f"--separator must be one character, or tab or space, got {separator!r}")
+    if decimal not in (None, ".", ","):
+        raise InputError(f"--decimal must be . or , but got {decimal!r}")
+    if not 0 < level < 1:
+        raise InputError(f"--level must lie between 0 and 1, such as 0.95, got {level:g}")
+
+    from wplse_sim.analysis.data import Roles, new_rows, observations
+    from wplse_sim.datafile.table import Source
+
+    source = Source(data, separator, decimal, header_row, sheet, encoding, has_flags=True)
+    observed = observations(source, Roles(response, columns or (), exclude or (), categorical or (), sample_weight))
+    new = new_rows(replace(source, path=predict, sheet=predict_sheet), observed) if predict else None
+
+    from wplse_sim.analysis import output
+    from wplse_sim.analysis.fits import Analysis, method_settings, penalty_weights
+
+    settings = method_settings(
+        {
+            "penalty": penalty, "gamma": gamma, "q": q, "variance": variance, "sigma": sigma, "floor": floor,
+            "penalty_weight": penalty_weights(penalty_weight or (), observed), "fit_intercept": intercept,
+            "standardize": standardize, "solver": solver, "random_state": seed,
+        },
+        {
+            "rule": tuning, "value": lam, "grid": grid.split(",") if grid else None, "folds": folds,
+            "one_se": one_se or None, "refit_pilot": None if refit_pilot else False,
+        },
+    )  # fmt: skip
+    analysis = Analysis.run(observed, settings, level)
+    out = out or Path("results") / f"{file_name(data.stem)}_{file_name(observed.response)}"
+    with OutputFolder.open(out, plain(f"the fit of {observed.response} in {data.name}")) as folder:
+        contents = output.files(analysis)
+        print(contents["summary.txt"])
+        if new:
+            contents[output.PREDICTIONS], report = output.predictions(analysis, *new)
+            print(f"{report}\n")
+        folder.write(contents)
+        folder.remove({output.PREDICTIONS} - set(contents))  # They came from another fit.
+    print(plain(f"Wrote {', '.join(contents)} to {out}."))
