@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from wplse_sim.arrays import Floats
 from wplse_sim.figures import COLOURS, drawing, literal
@@ -12,30 +13,35 @@ Points = tuple[Floats, Floats]
 
 
 def residual_figure(
-    before: Points, variance: Points, after: Points, labels: tuple[str, str] = ("Fitted value", "Fitted value")
+    before: Points, middle: Points, variance: Floats, after: Points, labels: tuple[str, str], root_scale: bool = False
 ) -> Figure:
-    """The unweighted residuals, their squares with the fitted variance, and the residuals divided by σ̂.
+    """Residuals before weighting, squared residuals with the fitted `variance`, and residuals divided by σ̂.
 
-    Each pair is (horizontal, vertical), with one entry per row. `labels` name the outer and the middle horizontal axes.
+    Each panel has (positions, residuals), one entry per row. `labels` name the outer and the middle horizontal axes.
+    A root scale in the middle keeps a few large squares from flattening the rest.
     """
-    n, (index, fitted) = len(before[0]), variance
+    n, (index, residuals) = len(variance), middle
     shown = np.random.default_rng(0).permutation(n)[:MOST_POINTS]
     shown = shown[np.argsort(index[shown])]
     dots = {"s": 9 if n < 1000 else 3, "alpha": 0.55, "linewidths": 0}
     with drawing(10, 3.3) as figure:
-        left, middle, right = figure.subplots(1, 3)
+        left, centre, right = figure.subplots(1, 3)
         for axes, (x, y) in ((left, before), (right, after)):
             axes.scatter(x[shown], y[shown], **dots)
             axes.axhline(0, color="black", linewidth=0.6)
-        middle.scatter(index[shown], before[1][shown] ** 2, **dots)
+        centre.scatter(index[shown], residuals[shown] ** 2, **dots)
         # A variance that follows something else than this axis is no curve over it.
-        curve = np.abs(np.diff(fitted[shown])).sum() <= 5 * np.ptp(fitted)
+        curve = np.abs(np.diff(variance[shown])).sum() <= 5 * np.ptp(variance)
         style = "-" if curve else "."
-        middle.plot(index[shown], fitted[shown], style, color=COLOURS[1], markersize=3, label="Fitted variance")
-        middle.legend()
+        centre.plot(index[shown], variance[shown], style, color=COLOURS[1], markersize=3, label="Fitted variance")
+        centre.legend()
+        if root_scale:
+            ticks = MaxNLocator(5).tick_values(0, np.sqrt(centre.get_ylim()[1]))
+            centre.set_yscale("function", functions=(lambda y: np.sqrt(np.abs(y)), np.square))
+            centre.set(ylim=(0, ticks[-1] ** 2), yticks=np.square(ticks))
         outer, inner = map(literal, labels)
         left.set(title="Before weighting", xlabel=outer, ylabel="Residual")
-        middle.set(title="The variance model", xlabel=inner, ylabel="Squared residual")
+        centre.set(title="The variance model", xlabel=inner, ylabel="Squared residual" + " (root scale)" * root_scale)
         right.set(title="After weighting", xlabel=outer, ylabel="Residual / fitted σ")
         if n > MOST_POINTS:
             figure.supxlabel(f"{MOST_POINTS:,} of the {n:,} rows, drawn at random", fontsize=8)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from wplse_sim.analysis.data import Observations, Rows
 from wplse_sim.arrays import Floats
@@ -96,6 +97,16 @@ class Analysis:
             values = pd.Series([model.intercept_, *model.coef_], ["intercept", *self.data.rows.X.columns])
             frame.insert(position, name, values + 0.0)  # Adding zero turns −0 into 0.
         return frame
+
+    @cached_property
+    def moved(self) -> list[str]:
+        """Terms whose unpenalised estimates differ between the fits, at an overall level of about 0.1% or less.
+
+        If the mean is linear both estimate the same thing, and their difference varies less than the worse of them.
+        """
+        ours, other = (model.coef_intervals().loc[self.data.rows.X.columns] for model in (self.model, self.unweighted))
+        noise = np.maximum(ours["se"], other["se"]).clip(lower=1e-9 * ours["unpenalised"].abs().max())
+        return list(ours.index[(ours["unpenalised"] - other["unpenalised"]).abs() > -ndtri(5e-4 / len(ours)) * noise])
 
     @property
     def root_weight(self) -> Floats | float:

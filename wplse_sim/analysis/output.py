@@ -1,6 +1,7 @@
 """What `wplse fit` prints and writes."""
 
 import math
+import re
 import textwrap
 
 import numpy as np
@@ -12,6 +13,7 @@ from wplse_sim.analysis.figure import residual_figure
 from wplse_sim.analysis.fits import Analysis
 from wplse_sim.datafile.model import listing
 from wplse_sim.figures import figure_bytes
+from wplse_sim.methods.diagnostics import LEVEL
 from wplse_sim.outputs import Content, plain
 from wplse_sim.report.render import to_csv
 
@@ -41,8 +43,9 @@ def files(analysis: Analysis) -> dict[str, Content]:
         ],
         columns=["weighting", "test", "statistic", "p_value"],
     )
-    variance = analysis.after[0], (analysis.model.sigma_ * analysis.root_weight) ** 2
-    figure = residual_figure(analysis.before, variance, analysis.after, (f"Fitted {data.response}",) * 2)
+    (index, scaled), sigma = analysis.after, analysis.model.sigma_ * analysis.root_weight
+    labels = (f"Fitted {data.response}",) * 2
+    figure = residual_figure(analysis.before, (index, scaled * sigma), sigma**2, analysis.after, labels, True)
     tables = map(to_csv, (analysis.coefficients.reset_index(), tests, fitted))
     return dict(
         zip(FILES, (summary(analysis), *tables, *(figure_bytes(figure, s) for s in ("png", "pdf"))), strict=True)
@@ -65,7 +68,9 @@ def predictions(analysis: Analysis, rows: Rows, reasons: np.ndarray) -> tuple[by
 
 
 def _wrapped(text: str, indent: str = "") -> str:
-    return textwrap.fill(plain(text), 100, initial_indent=indent, subsequent_indent=indent * 2, break_on_hyphens=False)
+    text = re.sub(r"\bp ([<=]) ", "p\0\\1\0", plain(text))  # A p-value stays on one line.
+    lines = textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=indent * 2, break_on_hyphens=False)
+    return lines.replace("\0", " ")
 
 
 def _indented(lines: list[str]) -> list[str]:
@@ -120,7 +125,7 @@ def _coefficients(analysis: Analysis) -> list[str]:
         f"The intervals belong to the unpenalised fit of all terms{' under the same weights' * analysis.weighted}, "
         "with a robust standard error: intervals around selected estimates would cover too rarely."
         if "se" in shown
-        else "There are no intervals: they need the unpenalised fit, which these rows do not determine."
+        else "There are no intervals: they need the unpenalised fit, and there are too few rows or collinear terms."
     )
     return [
         "Coefficients, in the data's own units\n",
@@ -129,6 +134,10 @@ def _coefficients(analysis: Analysis) -> list[str]:
         "\n" + _wrapped(f"Selected {len(selected):,} of {len(terms):,}: {listing(selected, 20) or 'none'}."),
         _wrapped(f"Weighting {' and '.join(changes)}." * bool(changes)),
         _wrapped(intervals),
+        _wrapped(
+            f"Caution: weighting moves {listing(analysis.moved)} by far more than chance would. That happens when the "
+            "mean is not linear in these terms: look for curvature or interactions." * bool(analysis.moved)
+        ),
     ]
 
 
@@ -139,6 +148,8 @@ def _variance(analysis: Analysis) -> list[str]:
     # Where the variance model found nothing, the second tests would only repeat the first.
     varies = np.ptp(scaled := sigma * analysis.root_weight) > 1e-9 * scaled.max()
     stages = [stage for stage in tests if not tests[stage].obstacle and (stage == "before" or varies)]
+    if tests["before"].breusch_pagan_quadratic.p_value >= LEVEL and scaled.max() > 1.5 * scaled.min():
+        lines.append("The weights follow the variance model, not the test, which sees only some patterns.")
     lines += [tests["after"].verdict(weighted=True)] if "after" in stages else []
     body = [
         [name, *(_p_value(tests[stage].named()[name].p_value) for stage in stages)] for name in tests["before"].named()

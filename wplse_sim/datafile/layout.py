@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
 import pyarrow as pa
@@ -14,6 +14,7 @@ from wplse_sim.datafile.table import Source
 from wplse_sim.datafile.values import MISSING, number_pattern
 
 SAMPLE_ROWS = 200
+_SAMPLE_CELLS = 20_000
 
 Rows = Sequence[Sequence[str]]
 
@@ -76,12 +77,11 @@ def choose_header(rows: Rows, source: Source) -> int:
     return header + 1
 
 
-def choose_decimal(columns: Iterable[pa.ChunkedArray], source: Source) -> str | None:
+def choose_decimal(texts: Sequence[pa.ChunkedArray], source: Source) -> str | None:
     """The mark under which more cells are numbers. None if there is nothing to go by, as with 1,234 alone."""
     if source.decimal:
         return source.decimal
-    texts = [column for column in columns if pa.types.is_string(column.type)]
-    for length in (SAMPLE_ROWS, None):
+    for length in (_SAMPLE_CELLS // max(len(texts), 1) + 1, None):
         cells = pa.chunked_array([chunk for column in texts for chunk in column[:length].chunks], pa.string())
         cells = cells.filter(pc.or_(pc.match_substring(cells, "."), pc.match_substring(cells, ",")))
         cells = pc.utf8_trim_whitespace(cells)

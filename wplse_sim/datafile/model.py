@@ -116,10 +116,10 @@ def covariates(
         if name in skip:
             continue
         wanted = name in named or name in as_text
-        if name in table.row_labels and not wanted:
-            left_out.setdefault("row labels", []).append(name)
+        if not wanted and (name in table.row_labels or _ID.fullmatch(name)):
+            left_out.setdefault("row labels" if name in table.row_labels else "identifiers", []).append(name)
             continue
-        text = name in as_text or name in table.factors or (not wanted and _ID.fullmatch(name))
+        text = name in as_text or name in table.factors
         column = categories(table, name) if text else numbers_or_categories(table, name)
         if reason := _unfit(name, column, wanted):
             left_out.setdefault(reason, []).append(name)
@@ -138,7 +138,11 @@ def covariates(
         else:
             levels[name] = _levels(table, name, column, values) if isinstance(column, Categories) else None
     for reason, dropped in left_out.items():
-        advice = table.source.advice("name one in --columns to use it") if reason not in ("constant", "empty") else ""
+        advice = (
+            table.source.advice("to use one, list the covariates in --columns")
+            if reason not in ("constant", "empty")
+            else ""
+        )
         table.notes.append(f"Left out as {reason}: {listing([repr(name) for name in dropped])}{advice}.")
     if not levels:
         raise table.source.error(" ".join(["no column is left to use as a covariate.", *table.notes]))
@@ -170,7 +174,7 @@ def _unfit(name: str, column: Column, wanted: bool) -> str:
     if isinstance(column, Categories):
         if are_dates(column):
             return "dates or times"
-        if _ID.fullmatch(name) or len(column.levels) > max(0.8 * present, 2):
+        if len(column.levels) > max(0.8 * present, 2):
             return "identifiers"
     elif _COUNTER.fullmatch(name) and (np.diff(column) > 0).all() and (column % 1 == 0).all():
         return "identifiers"
@@ -215,7 +219,7 @@ def _refuse_totals(table: DataTable, columns: Mapping[str, Column], label: str |
     if any(missing(column)[-1] for column in columns.values()):
         return
     numeric = [column for column in columns.values() if not isinstance(column, Categories)]
-    sums = sum(column[-1] != 0 and abs(np.nansum(column[:-1]) / column[-1] - 1) < 1e-4 for column in numeric)
+    sums = sum(abs(np.nansum(column[:-1]) - column[-1]) < 1e-4 * abs(column[-1]) for column in numeric)
     words = [
         column.levels[column.codes[-1]]
         for column in columns.values()

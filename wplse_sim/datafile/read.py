@@ -2,6 +2,7 @@
 
 import csv
 import re
+import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from pyarrow import csv as arrow_csv
 
 from wplse_sim.arrays import Ints
 from wplse_sim.datafile.layout import SAMPLE_ROWS, choose_decimal, choose_header, choose_separator, first_rows
-from wplse_sim.datafile.table import DataTable, Source, tidy
+from wplse_sim.datafile.table import MAX_CELLS, DataTable, Source, tidy
 from wplse_sim.errors import suggest
 from wplse_sim.settings import shorten
 
@@ -73,11 +74,13 @@ def _delimited(source: Source) -> DataTable:
     width = len(names) or width
     data = text.encode(errors="replace")
     del text
-    source.check_size(
-        min(max(data.count(b"\n"), data.count(b"\r")), data.count(separator.encode()) // width + 1), width
-    )
+    # A cell takes a byte at least, so only a large file needs counting.
+    source.check_size(data.count(separator.encode()) // max(width - 1, 1) if len(data) > MAX_CELLS else 1, width)
     columns, rows = _split(source, data, separator, width, lines[header - 1] if header else 0, header)
-    decimal = choose_decimal(columns, source)
+    if (separator == "," and b'"' not in data) or not (b"," in data or b"." in data):
+        decimal: str | None = source.decimal or "."
+    else:
+        decimal = choose_decimal(columns, source)
     if decimal is None and separator != ";" and not any(_contains(column, r"^\s*[-+−]?\d+,\d") for column in columns):
         decimal = "."
         if separator != "," and any(_contains(column, r"^\s*[-+−]?\d+\.\d") for column in columns):
@@ -99,14 +102,14 @@ def _split(
         blank.append(row.number - lines - 1)
         return "skip"
 
-    keys = [str(j) for j in range(width)]
+    keys, quoted = [str(j) for j in range(width)], data.rfind(b'"') > data.find(b"\n")
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
             # With threads, the reader cannot number its rows.
             arrow_csv.ReadOptions(column_names=keys, skip_rows=lines, use_threads=False, block_size=1 << 24),
             arrow_csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_ragged
+                delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False, invalid_row_handler=on_ragged
             ),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(keys, pa.string()), strings_can_be_null=True, null_values=[""]
@@ -121,7 +124,7 @@ def _split(
             cause, f"the separator is taken to be {separator!r}; see --separator, --header-row"
         ) from None
     rows = np.delete(np.arange(len(table) + len(blank)), blank) + header + 1
-    if b'"' in data and data.count(b"\n") > len(rows) + len(blank) + lines and width > 1:
+    if quoted and data.count(b"\n") > len(rows) + len(blank) + lines and width > 1:
         swallowed = rf"\n([^\n]*\x{{{ord(separator):x}}}){{{min(width - 1, 100)}}}"
         for column in table.columns:
             if (first := pc.index(pc.match_substring_regex(column, swallowed), True).as_py()) >= 0:
@@ -136,9 +139,7 @@ def _workbook(source: Source) -> DataTable:
     body = list(zip(*cells[header:], strict=True))
     # A cell that is stored as a number has no decimal mark, so only text counts.
     texts = [pa.chunked_array([[cell for cell in column if isinstance(cell, str)]], pa.string()) for column in body]
-    decimal = choose_decimal(texts, source)
-    if decimal is None and not any(_contains(column, r"^\s*[-+−]?\d+[.,]\d") for column in texts):
-        decimal = "."
+    decimal = _decimal_in_text(texts, source)
     columns = [
         pa.chunked_array([[None if cell == "" else float(cell) for cell in column]], pa.float64())
         if all(cell == "" or type(cell) in (int, float) for cell in column)
@@ -147,6 +148,14 @@ def _workbook(source: Source) -> DataTable:
     ]
     rows = np.arange(header, len(cells)) + 1
     return _table(source, top[header - 1] if header else [], columns, rows, decimal, notes + _skipped(top, header))
+
+
+def _decimal_in_text(columns: list[pa.ChunkedArray], source: Source) -> str | None:
+    """The decimal mark of numbers that a format with types has stored as text."""
+    texts = [column for column in columns if pa.types.is_string(column.type)]
+    if source.decimal or any(_contains(column, r"^\s*[-+−]?[\d\s]*[.,]\d") for column in texts):
+        return choose_decimal(texts, source)
+    return "."
 
 
 def _cell_text(cell: object, decimal: str = ".") -> str:
@@ -167,7 +176,8 @@ def _sheet(source: Source) -> tuple[list[list[Any]], list[str]]:
         if source.sheet is not None and source.sheet not in names:
             raise source.error(f"there is no sheet {source.sheet!r}; {suggest(source.sheet, names)}")
         for name in names if source.sheet is None else [source.sheet]:
-            cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about merged cells, unused
+                cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
             rows_with_digits = sum(
                 sum(cell != "" for cell in row) > 1 and any(re.match(r"-?\d", str(cell)) for cell in row)
                 for row in cells[:SAMPLE_ROWS]
@@ -210,7 +220,7 @@ def _parquet(source: Source) -> DataTable:
             names.append(name)
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
             notes.append(f"Left out the column {name!r}: it holds neither numbers nor text.")
-    table = _table(source, names, columns, np.arange(len(stored)) + 1, source.decimal or ".", notes)
+    table = _table(source, names, columns, np.arange(len(stored)) + 1, _decimal_in_text(columns, source), notes)
     table.row_labels += [name for name in table.columns if re.fullmatch(r"__index_level_\d+__", name)]
     table.factors = [tidy(field.name) for field in stored.schema if pa.types.is_dictionary(field.type)]
     return table

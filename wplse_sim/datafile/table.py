@@ -72,7 +72,8 @@ class DataTable:
     def find(self, name: str) -> str:
         """The one column that matches."""
         if len(matches := self.matches(name)) != 1:
-            raise self.source.error(f"there is no column {name!r}; {suggest(name, self.columns)}")
+            reading = f" [{' '.join(self.notes)}]" * bool(self.notes)
+            raise self.source.error(f"there is no column {name!r}; {suggest(name, self.columns)}{reading}")
         return matches[0]
 
     def error_at(self, position: int, name: str, cause: str, flag: str = "") -> InputError:

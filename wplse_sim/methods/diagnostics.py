@@ -50,7 +50,7 @@ class VarianceTests:
         if p_value < LEVEL:
             return f"After weighting the spread still changes with the fitted value {evidence}: σ misses part of it."
         return (
-            f"After weighting no clear pattern is left {evidence}. "
+            f"After weighting the spread shows no clear pattern {evidence}. "
             "σ was fitted to these same rows, so this does not prove it right."
         )
 

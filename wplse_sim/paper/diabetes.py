@@ -88,7 +88,8 @@ def table7() -> Table:
         "Nor are its p-values for constant variance, 0.006 before weighting and 0.514 after. Our Dette-Munk type test "
         f"gives {before.dette_munk.p_value:.2f} and {after.dette_munk.p_value:.2f}; the Breusch-Pagan test, quadratic "
         f"in the fitted value, gives {before.breusch_pagan_quadratic.p_value:.1g} and "
-        f"{after.breusch_pagan_quadratic.p_value:.1g}.",
+        f"{after.breusch_pagan_quadratic.p_value:.1g}. The first test sorts the rows by fitted value, so it moves a "
+        "lot with λ.",
     ]
     cells = {
         (i, j): Number(float(row[term]), digits=1)
@@ -108,7 +109,8 @@ def figure1() -> "Figure":
     (fitted, residuals), variance = _residuals(lasso), weighted.sigma**2 / weighted.scale
     return residual_figure(
         (fitted, residuals),
-        (np.abs(X @ lasso.coef), variance),
+        (np.abs(X @ lasso.coef), residuals),
+        variance,
         (fitted, residuals / np.sqrt(variance)),
         ("Fitted value", "|x'β|, without the intercept"),
     )

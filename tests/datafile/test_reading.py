@@ -1,0 +1,249 @@
+"""Files as people save them give the right numbers, or a message that names the cause."""
+
+import datetime
+import subprocess
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import program
+
+from wplse_sim.datafile import read, table
+from wplse_sim.datafile.model import covariate_matrix, covariates
+from wplse_sim.datafile.read import read_table
+from wplse_sim.datafile.table import Source
+from wplse_sim.errors import InputError
+
+CLEAN = "a,b,g\n1.5,1200.25,u\n-2,30,v\n0.125,4500,u\n7,6.5,w\n3,1,v\n"
+NUMBERS = [[1.5, 1200.25, 0, 0], [-2, 30, 1, 0], [0.125, 4500, 0, 0], [7, 6.5, 0, 1], [3, 1, 1, 0]]
+TERMS = ["a", "b", "g=v", "g=w"]
+HEADER, *LINES = CLEAN.splitlines()
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+FRAME = pd.DataFrame({"a": np.array(NUMBERS)[:, 0], "b": np.array(NUMBERS)[:, 1], "g": list("uvuwv")})
+
+
+def joined(*lines):
+    return "\n".join(lines) + "\n"
+
+
+def coded(path, roles=None, **form):
+    data = read_table(Source(path, has_flags=True, **form))
+    return covariates(data, **roles or {}), " ".join(data.notes)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="data.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+def assert_clean(path, note="", **form):
+    result, notes = coded(path, **form)
+    assert (result.X.tolist(), result.coding.all_terms) == (NUMBERS, TERMS)
+    assert note in notes
+
+
+SAME = {
+    "clean": (CLEAN, "Coded 'g' as 2 dummies, against the baseline 'u'"),
+    "pandas row labels": (FRAME.to_csv(), "row labels: 'column 1'"),
+    "pandas row labels, saved twice": (FRAME.to_csv(index_label="Unnamed: 0"), "row labels: 'Unnamed: 0'"),
+    "row labels without a heading": (FRAME.to_csv(sep="\t", index_label=False), "row labels"),
+    "NA": (
+        CLEAN + "NA,3,u\n4,,v\n5,5,NA\n",
+        "Dropped 3 of 8 rows for missing values in a (1), b (1), g (1): rows 7, 8, 9",
+    ),
+    "a category only in dropped rows": (CLEAN + "NA,3,z\n", "row 7"),
+    "BOM": (CLEAN.encode("utf-8-sig"), ""),
+    "UTF-16 with tabs": (CLEAN.replace(",", "\t").encode("utf-16"), ""),
+    "CRLF": (CLEAN.replace("\n", "\r\n"), ""),
+    "CR": (CLEAN.replace("\n", "\r"), ""),
+    "decimal commas": (EUROPEAN, "decimal comma"),
+    "thousands points": (EUROPEAN.replace("1200", "1.200").replace("4500", "4.500"), "decimal comma"),
+    "thousands spaces": (EUROPEAN.replace("1200", "1\u00a0200"), "decimal comma"),
+    "thousands commas": (CLEAN.replace("1200.25", '"1,200.25"').replace("4500", '"4,500"'), ""),
+    "typographic minus": (CLEAN.replace("-", "−"), ""),
+    "spaces": (CLEAN.replace(",", " , "), ""),
+    "spaces as separators": (CLEAN.replace(",", " "), ""),
+    "empty rows": (joined(HEADER, LINES[0], "", ",,", "  ", *LINES[1:], ",,", ""), "Skipped 2 empty rows"),
+    "title": ("Trial 7\n\n" + CLEAN, "names from row 3"),
+    "padded title": ("Trial 7, first wave;;\n;;\n" + EUROPEAN, "names from row 3"),
+    "export details": ("Exported,2024-01-05\nBy,lab\n" + CLEAN, "names from row 3"),
+    "group names": ("measures,,group\n" + CLEAN, "names from row 2"),
+    "sep line": ("sep=;\n" + EUROPEAN, ""),
+    "trailing separator": (CLEAN.replace("\n", ",\n"), ""),
+    "trailing separator below the header": (joined(HEADER, *(line + "," for line in LINES)), ""),
+    "trailing separator in the header": (joined(HEADER + ",", *LINES), ""),
+    "numbered rows": (FRAME.assign(patient_id=[5, 3, 9, 1, 2]).to_csv(index=False), "identifiers: 'patient_id'"),
+    "names": (FRAME.assign(town=list("pqrst")).to_csv(index=False), "identifiers: 'town'"),
+    "dates": (FRAME.assign(day=["01.02.2024"] * 2 + ["02.02.2024"] * 3).to_csv(index=False), "dates or times: 'day'"),
+    "constant": (FRAME.assign(k=0.1, site="x").to_csv(index=False), "constant: 'k', 'site'"),
+    "empty column": (FRAME.assign(k=np.nan).to_csv(index=False), "empty: 'k'"),
+    "sparse column": (FRAME.assign(k=[1, 2, *[np.nan] * 3]).to_csv(index=False), "mostly missing: 'k'"),
+}
+
+
+@pytest.mark.parametrize("case", SAME)
+def test_reads_as_the_clean_file(saved, case):
+    assert_clean(saved(SAME[case][0]), SAME[case][1])
+
+
+REFUSED = {
+    "stray word": ("Title\n\n" + CLEAN.replace("\n7,", "\n\n \nseven,"), "row 9, column 'a': 'seven' is not a number"),
+    "spreadsheet error": (CLEAN.replace("30", "#DIV/0!"), "row 3, column 'b': '#DIV/0!' is not a number"),
+    "infinity": (CLEAN.replace("30", "-inf"), "row 3, column 'b': -inf cannot be fitted"),
+    "per cent": ("a,b\n1,5%\n2,7%\n3,5%\n4,7%\n", "row 2, column 'b': '5%' is not a number; 3 more"),
+    "mostly censored": ("a,b\n1,<5\n2,<5\n3,<5\n4,7.5\n5,8\n", "'<5' is not a number"),
+    "two decimal marks": (EUROPEAN.replace("6,5", "6.5"), "row 5, column 'b': '6.5' is not a number where the decimal"),
+    "doubtful comma": ("a;b\n1;1,234\n2;5,678\n3;12\n", "row 2, column 'b': '1,234' may mean 1.234 or 1234"),
+    "doubtful point": ("a;b\n1;12\n2;5.678\n3;12\n", "row 3, column 'b': '5.678' may mean 5.678 or 5678"),
+    "doubtful quoted comma": ('a,b\n1,"1,234"\n2,7\n', "may mean"),
+    "two spellings": (CLEAN + "1,2,V\n", "row 7, column 'g': 'V' looks like another spelling of 'v'"),
+    "units": (joined(HEADER, "kg,m,", *LINES), "rows 1 and 2 both look like headings"),
+    "no header": (joined(*LINES), "row 1 holds numbers where the column names should be"),
+    "long row": (CLEAN.replace("6.5", "6,5"), "row 5 has 4 fields, not 3"),
+    "cut off": (CLEAN + "4,5", "row 7 has 2 fields, not 3"),
+    "open quote": (CLEAN.replace("30,v", '30,"v'), "row 3 opens a quotation mark"),
+    "named total": (CLEAN + "1,2,Total\n", "row 7 looks like a summary"),
+    "bare total": (CLEAN + "9.625,5737.75,u\n", "row 7 looks like a summary"),
+    "same name": (CLEAN.replace("a,b", "a,a"), "two columns are named 'a'"),
+    "no complete rows": (
+        "a,b\n1,\n,2\n3,\n,4\n",
+        r"fewer than 2 complete rows; values are missing in a \(2\), b \(2\)",
+    ),
+    "nothing varies": ("a,b\n1,2\n1,2\n", "no column is left"),
+    "header only": (HEADER, "no rows of data"),
+    "empty": ("", "it is empty"),
+}
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_refuses_with_the_cause(saved, case):
+    with pytest.raises(InputError, match=rf"data\.csv: .*{REFUSED[case][1]}"):
+        coded(saved(REFUSED[case][0]))
+
+
+def test_flags_settle_what_the_file_does_not(saved):
+    doubtful = saved(REFUSED["doubtful comma"][0])
+    assert coded(doubtful, decimal=",")[0].X[:, 1].tolist() == [1.234, 5.678, 12]
+    assert coded(doubtful, decimal=".")[0].X[:, 1].tolist() == [1234, 5678, 12]
+    assert coded(saved(joined(*LINES)), header_row=0)[0].coding.all_terms == ["V1", "V2", "V3=v", "V3=w"]
+    assert_clean(saved(CLEAN.replace(",", ":")), separator=":")
+    assert coded(saved("Größe,b\n1,2\n3,5\n".encode("cp1252")), encoding="cp1252")[0].coding.all_terms[0] == "Größe"
+    genes = saved("id,g,dose\n1,AA,10\n2,Aa,2\n3,aa,2\n4,AA,1\n")
+    roles = {"names": ["ID", "g", "dose"], "categorical": ["g", "dose"]}
+    assert coded(genes, roles)[0].coding.all_terms == ["id", "g=Aa", "g=aa", "dose=2", "dose=10"]
+
+
+def test_a_guess_is_reported(saved):
+    result, notes = coded(saved("a\tb\n1\t1.234\n2\t5.678\n"))
+    assert result.X[:, 1].tolist() == [1.234, 5.678]
+    assert "as a decimal point" in notes
+
+
+def test_the_decimal_mark_is_found_far_down_the_file(saved):
+    assert coded(saved("a;b\n" + "1;1,234\n" * 12_000 + "2;0,5\n"))[0].X[[0, -1], 1].tolist() == [1.234, 0.5]
+
+
+def test_composed_and_separate_accents_are_one_category(saved):
+    assert coded(saved("g\ncafé\ncafe\u0301\nthé\nthé\n"))[0].X.tolist() == [[0], [0], [1], [1]]
+
+
+def test_files_that_r_writes(tmp_path):
+    (tmp_path / "clean.csv").write_bytes(f"{CLEAN}NA,2,u\n".encode())
+    script = "d <- read.csv('clean.csv'); write.csv(d, '1.csv'); write.csv2(d, '2.csv'); write.table(d, '3.txt')"
+    subprocess.run([program("Rscript"), "-e", script], cwd=tmp_path, check=True)
+    for name in ("1.csv", "2.csv", "3.txt"):
+        assert_clean(tmp_path / name, "Dropped 1 of 6 rows")
+
+
+def test_workbooks(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "data.XLSX"
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("trial")
+    for row in ([None, "Trial 7"], [], [None, "a", "b", "g", "day"]):
+        sheet.append(row)
+    for day, row in enumerate(FRAME.to_numpy().tolist(), 1):
+        sheet.append([None, *row, datetime.date(2024, 1, day)])
+    sheet["C4"] = "1.200,25"  # Text among true numbers, whose own points stay decimal.
+    book.save(path)
+    assert_clean(path, "Read the sheet 'trial'")
+    assert_clean(path, "dates or times", sheet="trial")
+    with pytest.raises(InputError, match="no sheet 'trail'; did you mean 'trial'"):
+        coded(path, sheet="trail")
+    sheet["B6"] = "about 3"
+    book.save(path)
+    with pytest.raises(InputError, match="row 6, column 'a': 'about 3'"):
+        coded(path)
+    sheet["XFD1000000"] = 1
+    book.save(path)
+    with pytest.raises(InputError, match="past the limit"):
+        coded(path)
+
+
+def test_parquet(tmp_path):
+    path = tmp_path / "data.parquet"
+    FRAME.assign(lists=[[1]] * 5, day=pd.date_range("2024", periods=5)).set_axis([9, 4, 6, 1, 0]).to_parquet(path)
+    assert_clean(path, "'lists': it holds neither numbers nor text")
+    pd.DataFrame({"cyl": pd.Categorical(["4", "6", "4"]), "on": [True, False, False]}).to_parquet(path)
+    assert coded(path)[0].coding.all_terms == ["cyl=6", "on=true"]
+
+
+@pytest.mark.parametrize("name", ["data.xlsx", "data.parquet", "data.rds"])
+def test_a_file_in_another_format_is_refused(saved, name):
+    with pytest.raises(InputError, match=f"{name}: .*cannot"):
+        coded(saved(CLEAN, name))
+
+
+def test_limits(saved, monkeypatch):
+    with pytest.raises(InputError, match="1,001 categories"):
+        coded(saved("g\n" + "".join(f"k{k}\n" for k in range(1001)) * 2))
+    for module in (read, table):
+        monkeypatch.setattr(module, "MAX_CELLS", 12)
+    with pytest.raises(InputError, match="6 rows × 3 columns is past the limit"):
+        coded(saved(CLEAN))
+    monkeypatch.setattr(table, "MAX_BYTES", 20)
+    with pytest.raises(InputError, match="more than the limit"):
+        coded(saved(CLEAN))
+
+
+def test_a_study_gets_the_matrix_and_a_log_without_flags(saved, caplog):
+    path = saved(SAME["NA"][0])
+    assert covariate_matrix(path, ()).tolist() == NUMBERS
+    assert "Dropped 3 of 8 rows" in caplog.text
+    assert covariate_matrix(path, ("b",)).ravel().tolist() == [1200.25, 30, 4500, 6.5, 1, 3, 5]
+    with pytest.raises(InputError, match=r"missing one$"):
+        covariate_matrix(saved(REFUSED["stray word"][0]), ())
+
+
+@given(
+    st.lists(st.tuples(*[st.floats(-1e15, 1e15)] * 2), min_size=1, max_size=3),
+    st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", ","), ("\t", "."), ("|", "."), (",", ",")]),
+    st.booleans(),
+    st.sampled_from(["", "A title\n\n"]),
+)
+def test_what_pandas_writes_comes_back_exactly(tmp_path_factory, rows, marks, index, title):
+    frame, path = pd.DataFrame([(0.5, 0.25), (1e15, -1e15), *rows], columns=["a", "b"]), tmp_path_factory.getbasetemp()
+    (path := path / "round.csv").write_bytes(
+        (title + frame.to_csv(sep=marks[0], decimal=marks[1], index=index)).encode()
+    )
+    assert coded(path)[0].X.tolist() == frame.to_numpy().tolist()
+
+
+@given(st.lists(st.tuples(st.integers(0, len(CLEAN)), st.text('",;\t\n\r .-e1x\0é', max_size=4)), max_size=6))
+def test_a_damaged_file_gives_numbers_or_a_refusal(tmp_path_factory, edits):
+    text, path = CLEAN, tmp_path_factory.getbasetemp() / "damaged.csv"
+    for position, inserted in edits:
+        text = text[:position] + inserted + text[position + 1 :]
+    path.write_bytes(text.encode())
+    try:
+        X = coded(path)[0].X
+    except InputError as error:
+        assert str(error).startswith(str(path))
+    else:
+        assert np.isfinite(X).all() and np.ptp(X, axis=0).all()
