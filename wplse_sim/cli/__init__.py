@@ -18,7 +18,7 @@ app = typer.Typer(
 )
 for command in (
     study.init, study.check, study.run, results.tables, report.report, results.export, results.replay, study.schema,
-    fit.fit, theory.theory, paper.reproduce,
+    fit.fit, theory.theory, paper.reproduce, paper.audit,
 ):  # fmt: skip
     app.command()(command)
 

@@ -15,6 +15,12 @@ def published() -> pd.DataFrame:
     return pd.read_csv(Path(__file__).with_name("published.csv"), keep_default_na=False)
 
 
+def method_name(penalty: str, variance: str) -> str:
+    """A published method in words."""
+    weighted = {"constant": "", "plugin": "weighted ", "kernel": "kernel-weighted "}[variance]
+    return f"{weighted}{'adaptive ' * (penalty == 'adaptive')}Lasso"
+
+
 def beside_published(study: Study, rows: pd.DataFrame) -> pd.DataFrame:
     """The cells of Tables 1-6, each joined with the rows of a summary that estimate it.
 

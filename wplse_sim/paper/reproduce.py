@@ -3,9 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from wplse_sim.outputs import OutputFolder
+from wplse_sim.paper import diabetes
 from wplse_sim.paper.published import beside_published
+from wplse_sim.report.latex import to_document
+from wplse_sim.report.render import to_csv
+from wplse_sim.report.tables import Table
 from wplse_sim.study.load import Study
-from wplse_sim.workflow.results import Results
+from wplse_sim.workflow.results import Results, table_files
+
+COMPARISON = "comparison.csv"
 
 
 def comparison(study: Study, results: Results) -> pd.DataFrame:
@@ -14,7 +21,25 @@ def comparison(study: Study, results: Results) -> pd.DataFrame:
 
 
 def agreement(compared: pd.DataFrame, tables: tuple[int, ...]) -> tuple[int, float, float]:
-    """For the MSE cells of some tables: their number, the median factor between ours and theirs, and the share within 2."""
+    """For the MSE cells of some tables: their number, the median factor from the published, and the share within 2."""
     cells = compared[compared["table"].isin(tables)].dropna(subset="ours")
     factor = np.exp(np.abs(np.log(cells["ours"] / cells["published"])))
     return len(cells), float(factor.median()), float((factor <= 2).mean())
+
+
+def agreement_in_words(compared: pd.DataFrame) -> str:
+    """How near our Tables 2 and 4 are to the published ones."""
+    count, median, share = agreement(compared, (2, 4))
+    return (
+        f"The {count} MSE cells of Tables 2 and 4 differ from the published ones by a median factor of {median:.2f}; "
+        f"{share:.0%} are within a factor of 2."
+    )
+
+
+def add_to_study(study: Study, results: Results, folder: OutputFolder) -> tuple[pd.DataFrame, Table]:
+    """Write what the paper has beyond the study's own files, and return it: the comparison, and Table 7."""
+    compared = pd.concat([comparison(study, results), diabetes.table7_comparison()], ignore_index=True)
+    table7, declared = diabetes.table7(), len(results.manifest.tables)
+    tables = [*results.laid_out[:declared], table7, *results.laid_out[declared:]]
+    folder.write({COMPARISON: to_csv(compared, 6), "tables.tex": to_document(tables), **table_files(table7)})
+    return compared, table7
