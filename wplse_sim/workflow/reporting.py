@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -73,6 +74,12 @@ def _stamp(fingerprint: str, contents: list[bytes]) -> str:
 
 def _fingerprint(results: Results) -> str:
     """All that figures depend on: the study, its results, our code and Matplotlib."""
-    code = [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
     summary = pd.util.hash_pandas_object(results.aggregate.by_repeat).to_numpy().tobytes()
-    return _stamp(results.manifest.model_dump_json() + version("matplotlib"), [summary, *code])
+    return _stamp(results.manifest.model_dump_json() + _software(), [summary])
+
+
+@cache
+def _software() -> str:
+    return _stamp(
+        version("matplotlib"), [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
+    )
