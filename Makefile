@@ -31,7 +31,7 @@ lint: .venv/.dev ## Check style, types and the direction of imports
 	$(BIN)/lint-imports
 
 bench: .venv/.bench ## Time us beside scikit-learn, glmnet, skglm and CVXPY; ARGS picks parts
-	$(BIN)/python scripts/bench.py $(ARGS)
+	$(BIN)/python scripts/bench $(ARGS)
 
 .venv/.base: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

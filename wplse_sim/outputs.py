@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,6 +39,7 @@ def plain(text: str) -> str:
 
 def file_name(text: str) -> str:
     """A safe file name that resembles the text."""
+    text = text.encode(sys.getfilesystemencoding(), "replace").decode(sys.getfilesystemencoding())
     name = re.sub(r"[^\w-]+", "_", text).strip("_-")[:50] or "unnamed"
     return name + "_" * bool(re.fullmatch(r"con|prn|aux|nul|com\d|lpt\d", name, re.IGNORECASE))
 

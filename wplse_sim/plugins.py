@@ -103,6 +103,14 @@ def asked_for(function: Callable[..., Any], offers: Mapping[str, Any]) -> dict[s
     return {name: value for name, value in offers.items() if name in names}
 
 
+def new_regressor(target: Any, params: Mapping[str, Any]) -> Any:
+    """An unfitted scikit-learn regressor, from its class or an instance."""
+    from sklearn.base import clone
+
+    model: Any = target() if inspect.isclass(target) else clone(target)
+    return model.set_params(**params)
+
+
 @contextmanager
 def seeded_globally(rng: np.random.Generator) -> Iterator[None]:
     """Make code that draws from NumPy's global state reproducible, and keep what it does to that state from others."""

@@ -12,7 +12,8 @@ from scipy.stats import norm
 
 from wplse_sim import InputError, theory
 from wplse_sim.solvers.gram import Grams
-from wplse_sim.theory.bridge import global_minimum
+from wplse_sim.solvers.paths import Grid
+from wplse_sim.solvers.penalty import Bridge
 
 ROWS = np.array([(1, 1, 1), (1, -1, 0), (1, 0, 1), (1, 2, 1), (1, -1, -1), (1, 1, 0)])
 SIGMA = (0.5, 1, 2, 3, 1, 0.5)
@@ -79,7 +80,8 @@ def test_the_bridge_minimum_beats_every_sign_pattern(k, rho, lam, q):
             v = np.linalg.solve(G + ridge[:, :, None] * np.eye(k), r[:, :, None])[:, :, 0]
         least = np.minimum(least, objective(v))
     sides = np.concatenate([np.broadcast_to(np.eye(k), (len(r), k, k)), np.linalg.solve(G, r.T).T[:, :, None]], axis=2)
-    ours = objective(global_minimum(Grams(sides.swapaxes(1, 2) @ G @ sides, np.ones(len(r)), k), lam, q))
+    problems = Grams(sides.swapaxes(1, 2) @ G @ sides, np.ones(len(r)), k)
+    ours = objective(Bridge(q).solve(problems, np.ones(r.shape), Grid.single(np.full(len(r), lam))).coef)
     assert (ours <= least + 1e-9).all()
     assert np.median(least - ours) < 1e-6
 

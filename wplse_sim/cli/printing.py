@@ -13,6 +13,7 @@ from wplse_sim.errors import RunError
 from wplse_sim.outputs import plain
 from wplse_sim.records.manifest import full_name, replay_command
 from wplse_sim.report.render import to_text
+from wplse_sim.report.summary import Problem
 from wplse_sim.study.load import Study
 from wplse_sim.workflow.results import Results
 from wplse_sim.workflow.run import Run
@@ -45,7 +46,7 @@ def print_results(results: Results, declared_only: bool = False) -> None:
         print(f"\n{to_text(table)}")
     print()
     counts: Counter[tuple[str, int, str]] = Counter()
-    examples = {}
+    examples: dict[tuple[str, int, str], Problem] = {}
     for problem in results.aggregate.problems:
         counts[key := (problem.status, problem.method, problem.message)] += problem.count
         examples.setdefault(key, problem)

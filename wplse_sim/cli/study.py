@@ -63,9 +63,8 @@ def check(study_file: StudyFile, replications: Replications = None, solver: Solv
     size = count * sum(cost.record_bytes(scenario, method) for scenario, method in pairs)
     unit, name = (3600, "h") if seconds > 7200 else (60, "min") if seconds > 120 else (1, "s")
     duration = f"{seconds / unit:,.0f} {name}"
-    print(
-        f"\nEstimated {'at most' if settings.precision else 'roughly'} {duration} on one core, and {size / 1e6:,.1f} MB of records."
-    )
+    bound = "at most" if settings.precision else "roughly"
+    print(f"\nEstimated {bound} {duration} on one core, and {size / 1e6:,.1f} MB of records.")
     if any(method.function for _, method in pairs):
         print("This counts 2 ms for each call of your own methods.")
 

@@ -16,11 +16,11 @@ def checked_data(estimator: Any, X: Any, y: Any) -> tuple[Floats, Floats]:
     # scikit-learn's validation takes longer than a small fit, so arrays that are plainly right skip it.
     plain = type(X) is type(y) is np.ndarray and X.dtype == y.dtype == np.float64 and X.ndim == 2 and y.ndim == 1
     with np.errstate(all="ignore"):
-        if plain and len(X) == len(y) > 1 and X.size and np.isfinite(X.sum() + y.sum()):
+        if plain and len(X) == len(y) and X.size and np.isfinite(X.sum() + y.sum()):
             vars(estimator).pop("feature_names_in_", None)
             estimator.n_features_in_ = X.shape[1]
             return X, y
-    X, y = validate_data(estimator, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
+    X, y = validate_data(estimator, X, y, dtype=np.float64, y_numeric=True)
     return X, np.asarray(y, float)
 
 

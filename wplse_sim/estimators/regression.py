@@ -49,7 +49,7 @@ class _Estimator(FittedRegression):
         if weight is not None and kept is not None:
             rows, response, weight = rows[kept], response[kept], weight[kept]
         try:
-            method, sigma = self._method(*rows.shape, max(len(folds), 2) if folds else self.cv)
+            method, sigma = self._method(len(rows), rows.shape[1], max(len(folds), 2) if folds else self.cv)
         except (ValidationError, SettingError) as error:
             keys, message = first_problem(error) if isinstance(error, ValidationError) else (error.keys, str(error))
             raise InputError(f"{'.'.join(map(str, keys))}: {message}") from None
@@ -58,18 +58,20 @@ class _Estimator(FittedRegression):
         self.result_ = result = fit_one(rows, response, method, self.solver, weight, sigma, seed, folds)
         self.coef_, self.intercept_, self.lam_ = result.coef, result.intercept, result.lam
         self.optimality_, self.notes_ = result.optimality, result.notes
+        if sigma is not None and method.variance not in NEEDS_SIGMA:
+            result.notes.append(f"sigma has no effect unless variance is {' or '.join(NEEDS_SIGMA)}")
         for note in result.notes:
             warnings.warn(note, FitWarning, stacklevel=2)
         return self
 
     def _method(self, n: int, p: int, folds: int | None) -> tuple[Method, SigmaFunction | None]:
-        method = Method(
-            **self._settings(),
-            sigma=None if callable(self.sigma) else self.sigma,
-            penalty_weight=None if self.penalty_weight is None else np.asarray(self.penalty_weight).tolist(),
-            fit_intercept=self.fit_intercept,
-            standardize=self.standardize,
-        )
+        shared = {
+            "sigma": None if callable(self.sigma) else self.sigma,
+            "penalty_weight": None if self.penalty_weight is None else np.asarray(self.penalty_weight).tolist(),
+            "fit_intercept": self.fit_intercept,
+            "standardize": self.standardize,
+        }
+        method = Method.model_validate(self._settings() | shared)
         if folds is not None:
             tuning = Tuning.model_validate(dict(method.tuning) | {"folds": folds})
             method = method.model_copy(update={"tuning": tuning})

@@ -1,6 +1,5 @@
 """Methods that come from the user: a function, a scikit-learn regressor, or a CVXPY penalty."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,7 +13,7 @@ from wplse_sim.methods.parts import Terms, Variance
 from wplse_sim.methods.samples import Data, Samples
 from wplse_sim.methods.spec import Method
 from wplse_sim.methods.tuning import choose
-from wplse_sim.plugins import asked_for
+from wplse_sim.plugins import asked_for, new_regressor
 from wplse_sim.solvers.paths import Grid, Paths
 
 
@@ -53,10 +52,8 @@ class External:
         return Terms(self._penalties[data.p], data.penalty_weight(method))
 
     def _fit_regressor(self, X: Floats, y: Floats) -> Fit:
-        from sklearn.base import clone
-
-        model = self.target() if inspect.isclass(self.target) else clone(self.target)
-        model.set_params(**self.method.params).fit(X.copy(), y.copy())
+        model = new_regressor(self.target, self.method.params)
+        model.fit(X.copy(), y.copy())
         p = X.shape[1]
         if np.size(getattr(model, "coef_", ())) == p:
             coef, intercept = np.ravel(model.coef_), np.ravel(getattr(model, "intercept_", 0.0))[0]
@@ -64,6 +61,7 @@ class External:
             # A pipeline or a search hides its coefficients, but predictions at the unit vectors reveal them.
             probes = np.ravel(model.predict(np.eye(p + 1, p)))
             coef, intercept = probes[:-1] - probes[-1], probes[-1]
+            coef[np.abs(coef) <= 1e-14 * np.abs(probes).max()] = 0.0
             if not np.allclose(np.ravel(model.predict(X)), intercept + X @ coef, rtol=0, atol=1e-8 * np.abs(y).max()):
                 unknown = np.full(1, np.nan)
                 return Fit(np.full((1, p), np.nan), unknown, unknown, unknown, predict=model.predict)

@@ -63,7 +63,8 @@ def fit_profiles(
     bins, priors = ends.shape[1] + 1, len(precision)
     ordered = np.sort(drivers[:, :, :: -(-n // _QUANTILE_ROWS)], axis=2)
     profiles = Profiles(
-        *np.empty((2, count, DRIVERS, bins)),
+        np.empty((count, DRIVERS, bins)),
+        np.empty((count, DRIVERS, bins)),
         np.empty((count, DRIVERS)),
         previous.fits if previous else np.zeros((count, DRIVERS, priors, bins)),
         previous.log_posterior if previous else np.zeros((count, DRIVERS, priors)),
@@ -128,7 +129,7 @@ def _fill_bins(x: Floats, ordered: Floats, ends: Ints, squared: Floats, scale: f
         edges[k] = ordered[ends[min(k, size - 1)]]
         bins[_COUNT, k] = bins[_POSITION, k] = bins[_SUM, k] = bins[_SQUARES, k] = 0.0
     for i in range(len(x)):
-        k, z = np.uint64(_count_below(edges, size, x[i])), squared[i] * scale
+        k, z = _count_below(edges, size, x[i]), squared[i] * scale
         bins[_COUNT, k] += 1.0
         bins[_POSITION, k] += x[i]
         bins[_SUM, k] += z

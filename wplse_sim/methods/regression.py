@@ -78,11 +78,10 @@ def _strips(n: int) -> list[slice]:
 
 
 def _gram(columns: Floats, weight: Floats) -> Floats:
-    gram = 0.0
-    for rows in _strips(columns.shape[2]):
-        strip = columns[:, :, rows]
-        gram = gram + (strip * weight[:, None, rows]) @ strip.swapaxes(1, 2)
-    return np.asarray(gram)
+    gram, *others = (
+        (columns[:, :, s] * weight[:, None, s]) @ columns[:, :, s].swapaxes(1, 2) for s in _strips(weight.shape[1])
+    )
+    return sum(others, gram)
 
 
 @kernel

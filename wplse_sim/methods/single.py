@@ -118,8 +118,8 @@ class SingleFit:
         """The coefficients against λ."""
         family = self._tuned.family
         with np.errstate(all="ignore"):
-            values = np.append((self.curve or Curve(family.grid().values[0], self.coef)).lam, self.lam)
-            paths = family.full_paths(Grid(values := np.unique(values)[None, ::-1].copy(), np.array([values.shape[1]])))
+            values = np.union1d(self.curve.lam if self.curve else family.grid().values[0], self.lam)[::-1]
+            paths = family.full_paths(Grid(values[None].copy(), np.array([len(values)])))
         return CoefficientPath(paths.lam, *self._data.original(paths.coef))
 
     @cached_property
@@ -164,13 +164,13 @@ class SingleFit:
     @cached_property
     def held_out_errors(self) -> Floats:
         """Each row's prediction error over its predicted spread, from the whole method refitted without its fold."""
-        data, errors = self._data, []
+        data, errors = self._data, list[Floats]()
         X = data.columns[0, : data.p].T * np.where(data.scale[0] < np.inf, data.scale[0], 0) + data.shift[0, :-1]
         y, weight, order = data.columns[0, -1] + data.shift[0, -1], data.weight[0], _shuffled(data.n, self.seed)[0]
         # Many rows need no more than one fold: 2,000 errors fix the quantiles, and the refit is as good as the fit.
         for held in np.array_split(order, min(_CALIBRATION_FOLDS, data.n)):
             kept = np.setdiff1d(order, held)
-            if len(kept) < 2 or sum(map(len, errors)) >= 2000:
+            if len(kept) < 2 or sum(len(part) for part in errors) >= 2000:
                 break
             tuning = self.method.tuning.model_copy(update={"folds": min(self.method.tuning.folds, len(kept))})
             method = self.method.model_copy(update={"tuning": tuning})

@@ -8,7 +8,7 @@ from wplse_sim.arrays import Bools, Floats
 from wplse_sim.solvers.jit import inline, kernel, step
 from wplse_sim.solvers.linalg import cholesky, cholesky_solve
 
-_EXACT_UP_TO = 100  # points; more are pooled in bins of 1/16 of the bandwidth, which keeps the cost linear
+_EXACT_UP_TO = 500  # points; more are pooled in bins of 1/16 of the bandwidth, which keeps the cost linear
 _REACH = 6.0  # bandwidths; the kernel is 1.5e-8 of its peak there
 _AT, _COUNT, _TOTAL, _FIT = range(4)  # rows of `bins`
 _VARIANCE_CONSTANT = 4 * (0.5 + 2 * math.sqrt(2) - 4 * math.sqrt(3) / 3) / math.sqrt(2 * math.pi)

@@ -23,16 +23,16 @@ class Tuning(Settings):
     """How λ is chosen. A rule's name alone, or a number for a fixed λ, may stand for the block."""
 
     rule: Annotated[Literal["cv", "bic", "aic", "gcv", "fixed"], keyword] = "cv"
-    folds: Whole = Field(5, ge=2)
+    folds: Whole = Field(default=5, ge=2)
     one_se: bool = False
     """Take the largest λ whose cross-validation error is within one standard error of the least."""
     refit_pilot: bool = True
     """Recompute the adaptive Lasso's pilot inside each fold."""
-    training_sets: Whole = Field(0, ge=0, le=100_000)
+    training_sets: Whole = Field(default=0, ge=0, le=100_000)
     """Choose λ on this many independent samples, and use their median throughout. 0 tunes on each sample."""
     value: FormulaField | None = None
     """The fixed λ: a number, or a formula in n and p."""
-    grid: tuple[Annotated[float, Field(ge=0)], ...] | None = Field(None, min_length=1, max_length=10_000)
+    grid: tuple[Annotated[float, Field(ge=0)], ...] | None = Field(default=None, min_length=1, max_length=10_000)
     """The values of λ to choose from, in place of the automatic grid."""
 
     @classmethod
@@ -78,18 +78,18 @@ class Tuning(Settings):
 class Method(Settings):
     """A penalty, a variance model and a tuning rule; or a function of the user's."""
 
-    penalty: Annotated[str, keyword] = Field("lasso", examples=list(PENALTIES))
+    penalty: Annotated[str, keyword] = Field(default="lasso", examples=list(PENALTIES))
     """A built-in penalty, or module:object for a CVXPY penalty or constraint."""
-    gamma: float = Field(1.0, gt=0)
+    gamma: float = Field(default=1.0, gt=0)
     """The exponent in the adaptive Lasso's weights."""
-    q: float = Field(0.5, gt=0, lt=1)
+    q: float = Field(default=0.5, gt=0, lt=1)
     """The bridge's exponent."""
     support: bool = False
     """Fit on the true support only."""
-    variance: Annotated[str, keyword] = Field("constant", json_schema_extra={"enum": list(VARIANCES)})
+    variance: Annotated[str, keyword] = Field(default="constant", json_schema_extra={"enum": list(VARIANCES)})
     sigma: FormulaField | None = None
     """The σ function that the method assumes, if not the true one."""
-    floor: float | None = Field(None, ge=0, le=1)
+    floor: float | None = Field(default=None, ge=0, le=1)
     """The variance model's lower bound, as a share of the typical value."""
     tuning: Tuning = Tuning.model_construct()
     penalty_weight: tuple[Annotated[float, Field(ge=0, allow_inf_nan=True)], ...] | None = None
@@ -97,7 +97,7 @@ class Method(Settings):
     fit_intercept: bool | None = None
     """By default a study fits an intercept if the scenario has one."""
     standardize: bool = False
-    intervals: float | None = Field(None, gt=0, lt=1)
+    intervals: float | None = Field(default=None, gt=0, lt=1)
     """The level of confidence intervals for the coefficients, such as 0.95."""
     function: Reference | None = None
     """module:object for a function fit(X, y, **params) or a scikit-learn regressor."""

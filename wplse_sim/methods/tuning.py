@@ -73,7 +73,7 @@ class _Validated(Choice):
     def errors(self) -> tuple[Floats, Floats]:
         """The weighted mean held-out squared error on the grid, and its standard error between folds."""
         folds = len(self.family.squares.folds)
-        each = Grid(self.grid.values.repeat(folds, axis=0), self.grid.count.repeat(folds))
+        each = Grid(self.grid.values.repeat(folds, axis=0), self.grid.length.repeat(folds))
         weight = self.family.squares.test.weight.reshape(-1, folds, 1)
         error = self.paths.pooled_loss(*self.losses, each).reshape(len(weight), folds, -1) / weight
         share = weight / weight.sum(axis=1, keepdims=True)
@@ -81,23 +81,23 @@ class _Validated(Choice):
         return mean, np.sqrt((share * (error - mean[:, None]) ** 2).sum(axis=1) / max(folds - 1, 1))
 
     def curve(self) -> Curve:
-        size, (mean, spread) = self.grid.count[0], self.errors()
+        size, (mean, spread) = self.grid.length[0], self.errors()
         return Curve(self.grid.values[0, :size], mean[0, :size], spread[0, :size])
 
 
 def _cross_validate(family: Family, tuning: Tuning, given: Grid | None) -> Choice:
     grid = given or family.grid()
-    samples, settled = np.arange(len(grid.count)), grid.count
+    samples, settled = np.arange(len(grid.length)), grid.length
     while True:
         paths = family.fold_paths(grid)
         losses = family.squares.test.losses(paths)
         curve = paths.pooled_loss(*losses, grid)
-        if grid.count is not settled:
-            grid = grid._replace(count=_until_worse(curve, settled, grid.count))
-            curve[np.arange(curve.shape[1]) >= grid.count[:, None]] = np.inf
+        if grid.length is not settled:
+            grid = grid._replace(length=_until_worse(curve, settled, grid.length))
+            curve[np.arange(curve.shape[1]) >= grid.length[:, None]] = np.inf
         best = curve.argmin(axis=1)
-        unfinished = family.open_ended & (best == grid.count - 1)
-        if given or not unfinished.any() or not (unfinished := unfinished & (grid.count < MAX_GRID)).any():
+        unfinished = family.open_ended & (best == grid.length - 1)
+        if given or not unfinished.any() or not (unfinished := unfinished & (grid.length < MAX_GRID)).any():
             break
         grid = _extended(grid, unfinished)
     choice = _Validated(grid.values[samples, best], family=family, grid=grid, paths=paths, losses=losses)
@@ -110,9 +110,9 @@ def _cross_validate(family: Family, tuning: Tuning, given: Grid | None) -> Choic
 
 def _extended(grid: Grid, unfinished: Bools) -> Grid:
     """Fifty more values, at the same spacing, for the unfinished samples."""
-    count = grid.count + 50 * unfinished
+    count = grid.length + 50 * unfinished
     values = Grid.geometric(grid.values[:, 0], grid.values[:, 1] / grid.values[:, 0], count).values
-    kept = np.arange(grid.count.max()) < grid.count[:, None]
+    kept = np.arange(grid.length.max()) < grid.length[:, None]
     values[:, : kept.shape[1]][kept] = grid.values[:, : kept.shape[1]][kept]
     return Grid(values, count)
 

@@ -46,7 +46,7 @@ class TableSpec(Settings):
     rows: Names = ("scenario", "method")
     """A dimension that takes several values and is placed nowhere joins the rows, so cells are never pooled."""
     columns: Names = ()
-    digits: Whole | None = Field(None, ge=0, le=12)
+    digits: Whole | None = Field(default=None, ge=0, le=12)
     """Decimal places; by default as many as the Monte Carlo error supports."""
     mcse: bool = True
     """Show Monte Carlo standard errors."""
@@ -60,12 +60,17 @@ class _Stored(BaseModel):
     model_config = ConfigDict(ser_json_inf_nan="strings", defer_build=True)
 
 
-class ScenarioEntry(_Stored):
-    """One combination of a scenario's varied settings."""
+class Entry(_Stored):
+    """One combination of the varied settings of a scenario or a method."""
 
     name: str
     labels: dict[str, str]  # by varied setting
     description: str
+
+
+class ScenarioEntry(Entry):
+    """A data-generating process."""
+
     n: int
     p: int
     beta: list[float] | None  # None if each record holds its own
@@ -74,12 +79,9 @@ class ScenarioEntry(_Stored):
     keys: list[str]  # the fit key of each method
 
 
-class MethodEntry(_Stored):
-    """One combination of a method's varied settings."""
+class MethodEntry(Entry):
+    """An estimator."""
 
-    name: str
-    labels: dict[str, str]
-    description: str
     tuning: str  # empty if the method is not tuned by us
     trained: bool  # λ comes from training sets
     level: float | None  # of its intervals, if known
@@ -131,12 +133,12 @@ class Manifest(_Stored):
             raise InputError(f"{path} is damaged; delete it and run the study again, which keeps the records") from None
 
 
-def full_name(entry: ScenarioEntry | MethodEntry) -> str:
+def full_name(entry: Entry) -> str:
     """A name with its varied settings, such as `sparse, sigma=a`."""
     return ", ".join([entry.name, *(f"{key}={value}" for key, value in entry.labels.items() if value)])
 
 
-def find_entry(entries: Sequence[ScenarioEntry | MethodEntry], wanted: str | int, role: str) -> int:
+def find_entry(entries: Sequence[Entry], wanted: str | int, role: str) -> int:
     """The position of an entry, given its full name, a plain name that only it has, or its number from 1."""
     names = [full_name(entry) for entry in entries]
     for candidates in (names, [entry.name for entry in entries], [str(i + 1) for i in range(len(entries))]):

@@ -42,7 +42,7 @@ def mean(values: Floats) -> Estimate:
 
 def proportion(events: Floats) -> Estimate:
     """The MCSE is √(p(1 − p)/K). The interval is Wilson's, which has a width even where p is 0 or 1."""
-    count = events.shape[-1]
+    count = np.float64(events.shape[-1])  # which may be 0
     share = events.sum(axis=-1) / count
     variance, shrink = share * (1 - share) / count, Z * Z / count
     centre, half = share + shrink / 2, Z * np.sqrt(variance + shrink / (4 * count))
@@ -83,7 +83,7 @@ def ratio(values: Floats, baseline: Floats) -> Estimate:
 
 
 def dominated(losses: Floats, estimate: Estimate) -> list[int]:
-    """The rows whose mean comes from a few wild replications: the largest 1% (at least one) hold over half the total."""
+    """The rows in which a few wild replications, the largest 1% but at least one, hold over half the total."""
     count = losses.shape[1]
     few, rows = max(count // 100, 1), []
     # By Cauchy-Schwarz that needs a large spread, which spares most rows a sort.

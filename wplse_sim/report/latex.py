@@ -36,7 +36,7 @@ _GREEK_CAPITALS = "ΓΔΘΛΞΠΣΥΦΨΩ"
 def _character(character: str) -> str:
     if character in _SPECIAL or character.isascii():
         return _SPECIAL.get(character, character)
-    name, (base, *marks) = unicodedata.name(character, ""), unicodedata.normalize("NFKD", character)
+    name, (base, *marks) = unicodedata.name(character, ""), list(unicodedata.normalize("NFKD", character))
     if ("α" <= character <= "ω" and character not in "ος") or character in _GREEK_CAPITALS:
         letter = name.split()[-1].lower().replace("lamda", "lambda")
         return rf"\ensuremath{{\{letter.capitalize() if character.isupper() else letter}}}"
@@ -121,8 +121,12 @@ def to_document(tables: Sequence[Table]) -> str:
 
 def _characters(table: Table) -> int:
     """Roughly the width of a table."""
-    widths = [max(map(len, texts)) for texts in zip(table.row_titles, *table.rows, strict=True)]
-    longest = [len(column[-1]) for column in table.columns]
+
+    def length(text: str) -> int:
+        return len(text) + 8 * escape(text).count("[U+")
+
+    widths = [max(map(length, texts)) for texts in zip(table.row_titles, *table.rows, strict=True)]
+    longest = [length(column[-1]) for column in table.columns]
     for (_, j), number in table.cells.items():
         longest[j] = max(longest[j], len(cell_text(number, table.show_mcse)))
     return sum(width + 2 for width in widths + longest)

@@ -64,8 +64,8 @@ class Summary:
     """Every metric of every cell.
 
     The frames have the columns scenario_id, method_id, repeat, metric, term (0 for none, else j for beta j), estimate,
-    mcse, low, high, n_ok and n_failed. Where a few wild replications dominate a loss, `median` and `worst` (a replicate)
-    are filled in too.
+    mcse, low, high, n_ok and n_failed. Where a few wild replications dominate a loss, `median` and `worst`
+    (a replicate) are filled in too.
     """
 
     manifest: Manifest

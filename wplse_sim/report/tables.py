@@ -153,16 +153,15 @@ def _axis(
 
 
 def _digits(rows: pd.DataFrame) -> list[int]:
-    """Enough decimals for two digits of a metric's typical Monte Carlo error, and for two of each estimate."""
+    """Two digits of the metric's typical Monte Carlo error, but at most three of the cell's own; two of its estimate."""
     typical = rows["mcse"].where(rows["mcse"] > 0).groupby(rows["metric"], observed=True).transform("median")
-    with np.errstate(all="ignore"):
-        shared = (1 - np.floor(np.log10(typical))).fillna(2).clip(0, 4)
-        own = (
-            (1 - np.floor(np.log10(rows["estimate"].abs())))
-            .replace(np.inf, 0)
-            .where(rows["estimate"].abs() > 2 * rows["mcse"].fillna(0), 0)
-        )
-    return np.maximum(shared, own.fillna(0)).clip(0, 12).astype(int).tolist()
+
+    def decimals(values: pd.Series, significant: int) -> pd.Series:
+        return significant - 1 - np.floor(np.log10(values.where(values > 0)))
+
+    shared = np.fmin(decimals(typical, 2).fillna(2).clip(upper=4), decimals(rows["mcse"], 3))
+    clear = rows["estimate"].abs().where(rows["estimate"].abs() > 2 * rows["mcse"].fillna(0))
+    return np.fmax(shared, decimals(clear, 2)).clip(0, 12).astype(int).tolist()
 
 
 def _best(rows: pd.DataFrame) -> list[bool]:
@@ -182,6 +181,8 @@ def _notes(spec: TableSpec, rows: pd.DataFrame, manifest: Manifest, names_metric
     span = " to ".join(f"{count:,}" for count in dict.fromkeys((counts.min(), counts.max())))
     notes = [] if names_metric else [f"{_only_metric(rows)}."]
     notes.append(f"{span} replications{f' in {manifest.repeats} repeats' * (manifest.repeats > 1)}.")
+    asked = [manifest.scenarios[scenario].replications * manifest.repeats for scenario, _ in counts.index]
+    notes += ["The study is unfinished: run it again."] * bool((counts < asked).any())
     methods = [manifest.methods[method] for method in rows["method_id"].unique()]
     if spec.mcse:
         conditional = any(method.trained for method in methods) and manifest.repeats == 1
@@ -189,7 +190,7 @@ def _notes(spec: TableSpec, rows: pd.DataFrame, manifest: Manifest, names_metric
     tunings = {m.tuning: dict.fromkeys(other.name for other in methods if other.tuning == m.tuning) for m in methods}
     notes += [
         f"{text}{f' ({names})' * (len(tunings) > 1)}."
-        for text, names in ((t, ", ".join(n)) for t, n in tunings.items())
+        for text, names in ((t, "; ".join(n)) for t, n in tunings.items())
         if text
     ]
     if manifest.baseline is not None and rows["metric"].astype(str).str.endswith(("_ratio", "_difference")).any():

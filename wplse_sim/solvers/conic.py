@@ -80,19 +80,23 @@ def _exact(problems: Grams, level: Floats, rough: Floats) -> Floats:
     The optimality conditions give the support and the signs, and those give a linear system. Reading them again from
     its solution settles the columns that were too close to call.
     """
-    squares = problems.squares()
+    coef = _settle(problems, level, rough, anchored=False)
+    verified = optimality_residual(problems.correlations(coef), problems.squares(), coef, level) <= TOLERANCE
+    if not verified.all():
+        # Where the minimiser is not unique the system is singular, and its solution must stay near the interior point.
+        coef = np.where(verified[:, None], coef, _settle(problems, level, rough, anchored=True))
+    return np.where(np.isfinite(rough), coef, np.nan)
 
-    def pull(coef: Floats) -> Floats:
-        return problems.correlations(coef) + squares[:, :-1] * coef
 
-    coef, signs = rough, np.full(level.shape, np.nan)
+def _settle(problems: Grams, level: Floats, coef: Floats, anchored: bool) -> Floats:
+    diagonal, signs = problems.squares()[:, :-1], np.full(level.shape, np.nan)
     for _ in range(10):
-        pulled = pull(coef)
-        previous, signs = signs, np.where(level > 0, np.sign(pulled) * (np.abs(pulled) > level * _MARGIN), 1.0)
-        if np.array_equal(signs, previous, equal_nan=True):
+        pull = problems.correlations(coef) + diagonal * coef
+        previous, signs = signs, np.where(level > 0, np.sign(pull) * (np.abs(pull) > level * _MARGIN), 1.0)
+        changed = (signs != previous).any(axis=1, keepdims=True)
+        if not changed.any():
             break
-        coef = problems.least_squares(signs != 0, np.where(signs != 0, level, 0.0) * signs)[0]
-    verified = optimality_residual(problems.correlations(coef), squares, coef, level) <= TOLERANCE
-    # Where the minimiser is not unique the system is singular, and the interior point itself is the answer.
-    kept = np.where(np.abs(pull(rough)) <= level * _MARGIN, 0.0, rough)
-    return np.where((verified & np.isfinite(rough).all(axis=1))[:, None], coef, kept)
+        anchor = np.where(signs != 0, coef, 0.0) * anchored
+        shift = np.where(signs != 0, level, 0.0) * signs + (problems.gram[:, :-1, :-1] @ anchor[:, :, None])[:, :, 0]
+        coef = np.where(changed, anchor + problems.least_squares(signs != 0, shift)[0], coef)
+    return coef

@@ -42,8 +42,8 @@ class CustomPenalty(Penalty):
         scale = gram[p, p] or 1.0
         values, vectors = np.linalg.eigh(gram / scale)
         root.value, multiplier.value = (vectors * np.sqrt(np.maximum(values, 0))).T, lam / scale
-        if not run_clarabel(problem, 1e-12):
-            raise ArithmeticError(f"CVXPY found no solution (status: {problem.status})")
+        if not any(run_clarabel(problem, tolerance) for tolerance in (1e-12, 1e-10, 1e-8)):
+            raise ArithmeticError("CVXPY found no solution; are the constraints feasible?")
         negligible = np.abs(coef.value.T) * np.sqrt(gram.diagonal()[:p] / scale) <= self.zero_tolerance
         return np.ascontiguousarray(np.where(negligible, 0.0, coef.value.T))
 

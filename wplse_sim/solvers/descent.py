@@ -22,6 +22,9 @@ SCAD = 1.0
 EXCHANGE_LIMIT = 40
 """With at most this many columns, a reported fit is improved by moving columns into and out of the model."""
 
+ENUMERATION_LIMIT = 12
+"""With at most this many columns, a reported bridge fit is the best found from every support."""
+
 _TOLERANCE = 1e-11  # on a sweep's largest change of the fitted values, relative to ‖y‖
 _MAX_SWEEPS = 2000
 
@@ -37,7 +40,8 @@ class _Search(NamedTuple):
     correlation: Floats  # g − Gb, kept in step with coef
     direction: Floats
     image: Floats
-    best: Floats
+    start: Floats
+    least: Floats  # each column's least penalty, if it is not zero
     hessian: Floats
     members: Ints
 
@@ -45,22 +49,22 @@ class _Search(NamedTuple):
 def concave_paths(problems: Grams, penalty_weight: Floats, grid: Grid, exponent: float) -> Paths:
     """Coordinate-wise minima on the grid: the better of a pass down it and a pass back up, each warm-started."""
     count, p = penalty_weight.shape
-    room = int(grid.count.sum()) * (count // len(grid.count))
+    room = int(grid.length.sum()) * (count // len(grid.length))
     start, lam, coef = np.zeros(count + 1, np.int64), np.empty(room), np.empty((room, p))
     _trace_all(
-        problems.gram, problems.weight, penalty_weight, exponent, grid.values, grid.count, grid.max_size,
-        np.empty((p + 6, p)), np.empty(p, np.int64), start, lam, coef,
+        problems.gram, problems.weight, penalty_weight, exponent, grid.values, grid.length, grid.max_size,
+        np.empty((p + 7, p)), np.empty(p, np.int64), start, lam, coef,
     )  # fmt: skip
     return Paths(start, lam[: start[-1]], coef[: start[-1]])
 
 
 def improve(problems: Grams, penalty_weight: Floats, lam: Floats, exponent: float, starts: Floats) -> Floats:
-    """The best minimum found from `starts` (problems × starts × p), and then by exchanging columns."""
+    """The best minimum found from `starts` (problems × starts × p), and then from other supports."""
     count, p = penalty_weight.shape
     coef = np.empty((count, p))
     _improve_all(
         problems.gram, problems.weight, penalty_weight, exponent, lam, starts,
-        np.empty((p + 6, p)), np.empty(p, np.int64), coef,
+        np.empty((p + 7, p)), np.empty(p, np.int64), coef,
     )  # fmt: skip
     return coef
 
@@ -90,6 +94,12 @@ def _penalty(t: float, level: float, exponent: float, weight: float) -> tuple[fl
 
 
 @step
+def _smallest_nonzero(curvature: float, level: float, q: float) -> float:
+    """Under the bridge, a coefficient that is at its own minimum is either zero or at least this large."""
+    return (2.0 * level * (1.0 - q) / curvature) ** (1.0 / (2.0 - q))
+
+
+@step
 def _threshold(z: float, curvature: float, level: float, exponent: float, weight: float, guess: float) -> float:
     """The global minimiser over t ≥ 0 of ½·curvature·(t − z)² + P(t), for z ≥ 0."""
     if level == 0.0:
@@ -97,7 +107,7 @@ def _threshold(z: float, curvature: float, level: float, exponent: float, weight
     if level == np.inf:
         return 0.0
     if exponent != SCAD:
-        smallest = (2.0 * level * (1.0 - exponent) / curvature) ** (1.0 / (2.0 - exponent))
+        smallest = _smallest_nonzero(curvature, level, exponent)
         if z <= smallest * (2.0 - exponent) / (2.0 - 2.0 * exponent) * (1.0 + 1e-12):
             return 0.0
         t = guess if guess > smallest else z
@@ -222,9 +232,59 @@ def _keep_if_better(s: _Search, record: float, kept: Floats) -> float:
     return value
 
 
+@step
+def _exchange(s: _Search, c: Floats, lam: float, record: float, kept: Floats) -> None:
+    """Force a column out if it is in, or in if it is out; let the others adjust; release it. Repeat while it helps."""
+    j, unchanged = 0, 0
+    while unchanged < len(c):
+        unchanged += 1
+        if 0.0 < c[j] < np.inf:
+            _restart(s, kept, c, lam)
+            level, s.level[j] = s.level[j], np.inf if kept[j] != 0.0 else 0.0
+            _descend(s)
+            s.level[j] = level
+            value = _keep_if_better(s, record, kept)
+            if value < record:
+                record, unchanged = value, 0
+        j = (j + 1) % len(c)
+
+
+@step
+def _try_every_support(s: _Search, c: Floats, lam: float, record: float, kept: Floats) -> None:
+    """Descend from least squares on each support, unless a lower bound shows that it cannot beat the record.
+
+    The bound is the least-squares value, plus the penalty on the smallest coefficients that a minimiser can have.
+    """
+    p, q, free, pinned = len(c), s.exponent, 0, 0
+    for j in range(p):
+        level = 0.5 * lam * c[j]
+        free |= (level == 0.0) << j
+        pinned |= (c[j] == np.inf) << j
+        s.least[j] = level * _smallest_nonzero(s.gram[j, j], level, q) ** q
+    for support in range(1 << p):
+        if support & free != free or support & pinned:
+            continue
+        size, bound = 0, 0.0
+        for j in range(p):
+            s.start[j] = 0.0
+            if support >> j & 1:
+                s.members[size], s.direction[size] = j, s.gram[p, j]
+                size, bound = size + 1, bound + s.least[j]
+        copy_block(s.gram, s.members, size, s.hessian)
+        cholesky(s.hessian, size)
+        cholesky_solve(s.hessian, size, s.direction)
+        for i in range(size):
+            s.start[s.members[i]] = s.direction[i]
+        if bound - 0.5 * dot(s.start, s.gram[p], p) < record:
+            _restart(s, s.start, c, lam)
+            record = _keep_if_better(s, record, kept)
+
+
 @inline
 def _search(gram: Floats, exponent: float, weight: float, work: Floats, members: Ints) -> _Search:
-    return _Search(gram, exponent, weight, work[0], work[1], work[2], work[3], work[4], work[5], work[6:], members)
+    return _Search(
+        gram, exponent, weight, work[0], work[1], work[2], work[3], work[4], work[5], work[6], work[7:], members
+    )
 
 
 @kernel
@@ -237,11 +297,11 @@ def _trace_all(
         s, c = _search(grams[problem], exponent, weight[problem], work, members), weights[problem]
         sample, first = problem // (len(grams) // len(grid)), start[problem]
         for j in range(p):
-            s.best[j] = 0.0
+            s.start[j] = 0.0
         knot = first
         for g in range(count[sample]):
             lam[knot] = grid[sample, g]
-            _restart(s, coef[knot - 1] if g else s.best, c, lam[knot])
+            _restart(s, coef[knot - 1] if g else s.start, c, lam[knot])
             _keep_if_better(s, np.inf, coef[knot])
             knot += 1
             size = 0
@@ -273,19 +333,10 @@ def _improve_all(
         for i in range(starts.shape[1]):
             _restart(s, starts[problem, i], c, lam[problem])
             record = _keep_if_better(s, record, kept)
-        j, unchanged = 0, 0
-        while unchanged < p <= EXCHANGE_LIMIT and record < np.inf:
-            unchanged += 1
-            if 0.0 < c[j] < np.inf:
-                # Force column j out if it is in, or in if it is out; let the others adjust; then release it.
-                _restart(s, kept, c, lam[problem])
-                level, s.level[j] = s.level[j], np.inf if kept[j] != 0.0 else 0.0
-                _descend(s)
-                s.level[j] = level
-                value = _keep_if_better(s, record, kept)
-                if value < record:
-                    record, unchanged = value, 0
-            j = (j + 1) % p
+        if exponent != SCAD and p <= ENUMERATION_LIMIT:
+            _try_every_support(s, c, lam[problem], record, kept)
+        elif p <= EXCHANGE_LIMIT and record < np.inf:
+            _exchange(s, c, lam[problem], record, kept)
 
 
 @kernel

@@ -35,7 +35,7 @@ def lasso_paths(problems: Grams, penalty_weight: Floats, grid: Grid) -> Paths:
         old_lam, old_coef, lam, coef = lam, coef, np.empty(room), np.empty((room, p))
         lam[:used], coef[:used] = old_lam[:used], old_coef[:used]
         done = _trace_all(
-            problems.gram, penalty_weight, grid.values, grid.count, grid.max_size, done,
+            problems.gram, penalty_weight, grid.values, grid.length, grid.max_size, done,
             factor, state, ordinals, start, lam, coef,
         )  # fmt: skip
         room *= 2

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import njit
+import numba
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,6 +23,8 @@ _OPTIONS: dict[str, Any] = {
 # Numba's cache watches only a kernel's own file. The steps that files share all live in linalg.py, so its checksum,
 # with that of the options above, goes into the name of every cache entry.
 _SHARED = zlib.crc32(Path(__file__).with_name("linalg.py").read_bytes() + Path(__file__).read_bytes())
+
+njit: Any = numba.njit  # Its type stubs do not know the options used here.
 
 
 def kernel(function: Function) -> Function:

@@ -13,8 +13,8 @@ ANY_SIZE = 2**62
 class Grid(NamedTuple):
     """The λ values at which paths are wanted. Consecutive problems, a sample's folds, may share a row."""
 
-    values: Floats  # samples × width, decreasing; only the first count[sample] of a row are in use
-    count: Ints
+    values: Floats  # samples × width, decreasing; only the first length[sample] of a row are in use
+    length: Ints
     max_size: int = ANY_SIZE  # a path may end once it has more non-zero coefficients than this
     every_knot: bool = False  # the path must be right between the values too
 
@@ -30,8 +30,8 @@ class Grid(NamedTuple):
 
     def row(self, problem: int, problems: int) -> Floats:
         """The values for one of `problems` problems."""
-        sample = problem // (problems // len(self.count))
-        return self.values[sample, : self.count[sample]]
+        sample = problem // (problems // len(self.length))
+        return self.values[sample, : self.length[sample]]
 
 
 class Paths(NamedTuple):
@@ -65,7 +65,7 @@ class Paths(NamedTuple):
         Between two knots the error is a quadratic that these three numbers fix.
         """
         curve = np.empty(grid.values.shape)
-        _pool(self.start, self.lam, loss, cross, grid.values, grid.count, curve)
+        _pool(self.start, self.lam, loss, cross, grid.values, grid.length, curve)
         return curve
 
 
@@ -78,6 +78,8 @@ def _interpolate(start: Ints, knots: Floats, coef: Floats, lam: Floats, out: Flo
             below += 1
         above = max(below - 1, start[path])
         share = (lam[i] - knots[below]) / (knots[above] - knots[below]) if knots[above] >= lam[i] > knots[below] else 0
+        if lam[i] >= knots[above] * (1 - 1e-12):  # At a knot, up to rounding, the entering coefficient is exactly 0.
+            below = above
         for j in range(out.shape[1]):
             out[i, j] = coef[below, j] + share * (coef[above, j] - coef[below, j])
 

@@ -109,14 +109,15 @@ class Batch:
         drawn, count = self.drawn, len(fit.coef)
         status, message = np.full(count, OK, np.int8), np.empty(count, object)
         message.fill("")
+        optimality = fit.optimality.copy()
         for level, notes in ((WARNING, fit.warnings), (FAILED, fit.failures)):
             for text, concerned in notes.items():
-                for row in np.flatnonzero(concerned):
+                for row in np.flatnonzero(concerned).tolist():
                     message[row] = f"{message[row]}; {text}" if status[row] == level else text
                     status[row] = level
         for row, text in drawn.failures.items():
             if rows.start <= row < rows.stop:
-                status[row - rows.start], message[row - rows.start] = FAILED, text
+                status[row - rows.start], message[row - rows.start], optimality[row - rows.start] = FAILED, text, np.nan
         numbers = {"lam": fit.lam, "intercept": fit.intercept, "prediction_error": self._prediction_error(fit, rows)}
         numbers |= {EXTRA + name: values for name, values in fit.extras.items()}
         given = {"coef": fit.coef, "lower": fit.lower, "upper": fit.upper}
@@ -127,7 +128,7 @@ class Batch:
         if drawn.scenario.beta is None:
             vectors["truth"] = drawn.beta[rows]
         replicates = drawn.position.replicates[rows]
-        numbers["optimality"] = fit.optimality
+        numbers["optimality"] = optimality
         return Records(np.arange(replicates.start, replicates.stop), status, message, numbers, vectors)
 
     def _prediction_error(self, fit: Fit, rows: slice) -> Floats:

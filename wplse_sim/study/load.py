@@ -15,7 +15,7 @@ from wplse_sim.errors import InputError
 from wplse_sim.formula import RESERVED_NAMES, Formula
 from wplse_sim.methods.sigma import SigmaFunction, check_sigma_names
 from wplse_sim.methods.spec import Method
-from wplse_sim.plugins import Plugin
+from wplse_sim.plugins import Plugin, new_regressor
 from wplse_sim.records.manifest import Manifest, MethodEntry, ScenarioEntry, full_name, label
 from wplse_sim.settings import SettingError, blaming, first_problem
 from wplse_sim.study import document
@@ -290,12 +290,10 @@ class _Declared:
 def _check_arguments(method: Method, target: Any, setting: str) -> None:
     """Catch a call that would fail in every replication."""
     if hasattr(target, "fit"):
-        from sklearn.base import clone
-
         if method.tuned:
             raise SettingError("does not apply to a scikit-learn regressor; use one that tunes itself", "tuning")
         try:
-            (target() if inspect.isclass(target) else clone(target)).set_params(**method.params)
+            new_regressor(target, method.params)
         except (TypeError, ValueError, AttributeError) as error:
             raise SettingError(str(error), "params") from None
         return

@@ -30,7 +30,7 @@ class Student(Noise):
     """Student's t, scaled."""
 
     kind: Literal["t"] = "t"
-    df: float = Field(5.0, gt=2)
+    df: float = Field(default=5.0, gt=2)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
         return rng.standard_t(self.df, shape) * np.sqrt(1 - 2 / self.df)
@@ -49,7 +49,7 @@ class Skewed(Noise):
     """A centred gamma distribution. At the default skewness it is the exponential."""
 
     kind: Literal["skewed"] = "skewed"
-    skewness: float = Field(2.0, ge=0.001, le=100)
+    skewness: float = Field(default=2.0, ge=0.001, le=100)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
         mean = 4 / self.skewness**2
@@ -60,8 +60,8 @@ class Contaminated(Noise):
     """Normal errors, of which a share have `scale` times the others' standard deviation."""
 
     kind: Literal["contaminated"] = "contaminated"
-    share: float = Field(0.05, ge=0, le=1)
-    scale: float = Field(5.0, gt=0, le=1e8)
+    share: float = Field(default=0.05, ge=0, le=1)
+    scale: float = Field(default=5.0, gt=0, le=1e8)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
         deviation = np.where(rng.random(shape) < self.share, self.scale, 1.0)

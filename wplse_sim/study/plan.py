@@ -42,7 +42,7 @@ class Task:
 
 def missing_tasks(study: Study, store: Store) -> list[Task]:
     """What has to run before every cell has the replications that the manifest asks for."""
-    tasks, seen = [], set()
+    tasks, seen = [], set[str]()
     for scenario, entry, cells in zip(study.scenarios, study.manifest.scenarios, study.cells, strict=True):
         unique = list({cell.key: cell for cell in cells if cell.key not in seen}.values())
         seen.update(cell.key for cell in unique)

@@ -1,5 +1,6 @@
 """Run jobs, here or on workers, and store their records as they finish."""
 
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -77,7 +78,11 @@ def _local(tasks: list[Task], jobs: int) -> Iterator[tuple[dict[str, Any], int]]
     workers = joblib.effective_n_jobs(jobs)
     if workers > 1:
         _compile(tasks)
-    yield {"backend": "loky", "max_nbytes": None}, workers
+    yield {"backend": "loky", "max_nbytes": None, "initializer": _leave_interrupts_to_the_parent}, workers
+
+
+def _leave_interrupts_to_the_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _compile(tasks: list[Task]) -> None:

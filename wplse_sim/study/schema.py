@@ -15,9 +15,11 @@ from wplse_sim.study.noise import Noise, Normal
 MAX_REPLICATIONS = 10**9
 
 if TYPE_CHECKING:
-    AnyDesign, AnyNoise = Design, Noise
+    AnyDesign = Design
+    AnyNoise = Noise
 else:
-    AnyDesign, AnyNoise = one_of(Design), one_of(Noise)
+    AnyDesign = one_of(Design)
+    AnyNoise = one_of(Noise)
 
 
 def _coefficients(value: Any) -> Formula | tuple[float | Formula, ...]:
@@ -42,7 +44,7 @@ Coefficients = Annotated[
 class ScenarioSettings(Settings):
     """How samples are drawn: y = intercept + x'β + σ·ε."""
 
-    n: Whole | None = Field(None, ge=2, le=10**9)
+    n: Whole | None = Field(default=None, ge=2, le=10**9)
     p: FormulaField | None = None
     """The number of covariates, or a formula in n. By default the length of beta."""
     beta: Coefficients | None = None
@@ -51,7 +53,7 @@ class ScenarioSettings(Settings):
     design: AnyDesign = Independent.model_construct()
     sigma: FormulaField = Formula(1)
     """A number, a name from `formulas`, or a formula in eta (x'β), mu (intercept + eta), x1, x2, ..., n and p."""
-    snr: float | None = Field(None, gt=0)
+    snr: float | None = Field(default=None, gt=0)
     """Scale σ so that Var(x'β) / E σ² has this value."""
     errors: AnyNoise = Normal.model_construct()
     generator: Reference | None = None
@@ -91,9 +93,9 @@ class StudySettings(Settings):
     """Another study file, whose settings this one overrides."""
     name: Text | None = None
     description: str = ""
-    seed: Whole = Field(0, ge=0)
-    replications: Whole = Field(1000, ge=1, le=MAX_REPLICATIONS)
-    repeats: Whole = Field(1, ge=1, le=100_000)
+    seed: Whole = Field(default=0, ge=0)
+    replications: Whole = Field(default=1000, ge=1, le=MAX_REPLICATIONS)
+    repeats: Whole = Field(default=1, ge=1, le=100_000)
     """Repeat the whole study, each time with new samples and new training sets."""
     precision: Precision | None = None
     solver: Annotated[Solver, keyword] = "path"

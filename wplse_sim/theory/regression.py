@@ -14,10 +14,10 @@ import numpy as np
 from wplse_sim.arrays import Floats
 from wplse_sim.errors import InputError, suggest
 from wplse_sim.report.estimates import proportion
+from wplse_sim.solvers.descent import ENUMERATION_LIMIT
 from wplse_sim.solvers.gram import Grams
 from wplse_sim.solvers.paths import Grid
-from wplse_sim.solvers.penalty import Lasso
-from wplse_sim.theory import bridge
+from wplse_sim.solvers.penalty import Bridge, Lasso
 from wplse_sim.theory.arguments import RandomState, draw_count, number
 
 PENALTIES = ("lasso", "adaptive", "bridge")
@@ -142,8 +142,9 @@ class RegressionLimits:
         # Beyond these bounds on |KW + eη|, one coefficient gains by leaving 0 on its own.
         bound, shift = np.full(len(self._G), lam0 / 2), self._shift(penalty, lam0)
         if penalty == "bridge":
-            curvature = self._G.diagonal()
-            bound = curvature * bridge.smallest_nonzero(curvature, lam0, q) * (2 - q) / (2 - 2 * q)
+            # The λ at which a coefficient enters grows as its correlation to the power 2 − q.
+            ones = np.ones(len(self._G))
+            bound = (lam0 / Bridge(q).entry(ones, self._G.diagonal(), ones)) ** (1 / (2 - q))
         if len(self._G) <= _MOST_INTEGRATED[penalty]:
             return Probability(_rectangle(covariance, -bound - shift, bound - shift))
         events = []
@@ -159,8 +160,8 @@ class RegressionLimits:
         if penalty not in PENALTIES:
             raise InputError(f"unknown penalty {penalty!r}; {suggest(penalty, PENALTIES)}")
         lam0 = number("lam0", lam0, "at least 0")
-        if penalty == "bridge" and len(self._G) > bridge.MAX_COLUMNS and 0 < lam0 < math.inf:
-            raise InputError(f"the bridge's limit allows up to {bridge.MAX_COLUMNS} zeros in β, got {len(self._G)}")
+        if penalty == "bridge" and len(self._G) > ENUMERATION_LIMIT and 0 < lam0 < math.inf:
+            raise InputError(f"the bridge's limit allows up to {ENUMERATION_LIMIT} zeros in β, got {len(self._G)}")
         return lam0, number("gamma", gamma, "positive"), number("q", q, "strictly between 0 and 1")
 
     def _shift(self, penalty: str, lam0: float) -> Floats:
@@ -198,9 +199,9 @@ class RegressionLimits:
         gram[:, :k, :k], gram[:, k, :k], gram[:, :k, k] = self._G, target, target
         gram[:, k, k] = np.einsum("ij,ij->i", target, unpenalised)
         problems, lam = Grams(gram, np.ones(count), k), np.full(count, lam0)
-        if penalty == "bridge":
-            return bridge.global_minimum(problems, lam0, q)
-        return Lasso().trace(problems, weight, Grid.single(lam)).at(lam)
+        with np.errstate(all="ignore"):
+            solver = Bridge(q) if penalty == "bridge" else Lasso()
+            return solver.solve(problems, weight, Grid.single(lam)).at(lam)
 
     def _minimise(self, penalty: str, lam0: float, q: float, W: Floats, weight: Floats) -> Floats:
         u = np.empty(W.shape)

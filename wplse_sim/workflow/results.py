@@ -109,7 +109,7 @@ class Results:
 
     def _record_batches(self) -> Iterator[tuple[pd.DataFrame, list[Records]]]:
         """All but the vectors as a frame, with the records that it came from, a bounded amount at a time."""
-        manifest, cells, parts, size = self.manifest, [], [], 0
+        manifest, cells, parts, size = self.manifest, list[tuple[int, int, int]](), list[Records](), 0
         for cell in product(range(len(manifest.scenarios)), range(len(manifest.methods)), range(manifest.repeats)):
             records, p = self.reader.records(*cell), manifest.scenarios[cell[0]].p
             for first in range(0, len(records) or 1, step := _CELLS_AT_ONCE // p + 1):

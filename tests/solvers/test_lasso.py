@@ -1,0 +1,88 @@
+import cvxpy as cp
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from problems import awkward_problems, correlated, grams, lasso_objective, sample, violation
+
+from wplse_sim.solvers.conic import solve_conic
+from wplse_sim.solvers.gram import segment_grams
+from wplse_sim.solvers.optimality import optimality_residual
+from wplse_sim.solvers.paths import Grid
+from wplse_sim.solvers.penalty import Bridge, Lasso, Scad, largest_lam
+from wplse_sim.solvers.rows import Rows
+
+WHOLE = Grid.single(np.zeros(1))
+
+
+@settings(max_examples=1500)
+@given(awkward_problems())
+def test_path_is_optimal_at_and_between_knots(problem):
+    X, y, w, c = problem
+    path = Lasso().trace(grams(X, y, w), c[None], WHOLE)
+    assert path.lam[-1] == 0
+    lams = np.concatenate([path.lam, (path.lam[1:] + path.lam[:-1]) / 2, [2 * path.lam[0] + 1]])
+    assert max(violation(X, y, w, c, lam, coef) for lam, coef in zip(lams, path.at(lams), strict=True)) < 1e-7
+
+
+@settings(max_examples=150)
+@given(awkward_problems())
+def test_cvxpy_reaches_the_same_objective(problem):
+    X, y, w, c = problem
+    path = Lasso().trace(grams(X, y, w), c[None], WHOLE)
+    lam = path.lam[:1] / 7
+    coef = solve_conic(Lasso(), grams(X, y, w), c[None], Grid.single(lam)).coef[0]
+    assert violation(X, y, w, c, lam[0], coef) < 1e-7
+    ours, theirs = (lasso_objective(X, y, w, c, lam[0], b) for b in (path.at(lam)[0], coef))
+    assert abs(ours - theirs) <= 1e-7 * (w @ y**2)
+
+
+def test_path_agrees_with_a_plain_cvxpy_problem():
+    (X, y), rng = sample(), np.random.default_rng(1)
+    w, c = rng.uniform(0.1, 5, 60), rng.uniform(0.5, 2, 8)
+    b = cp.Variable(8)
+    cp.Problem(cp.Minimize(w @ cp.square(y - X @ b) + 60 * c @ cp.abs(b))).solve(cp.CLARABEL, tol_gap_rel=1e-12)
+    coef = Lasso().trace(grams(X, y, w), c[None], WHOLE).at(np.array([60.0]))[0]
+    assert 0 < np.count_nonzero(coef) < 8
+    np.testing.assert_allclose(coef, b.value, atol=1e-6)
+
+
+def test_largest_lam_honours_the_weights():
+    problem, c = grams(np.eye(2), np.array([3.0, 1.0]), np.array([1.0, 9.0])), np.ones((1, 2))
+    assert largest_lam(Lasso(), problem, c) == Lasso().trace(problem, c, WHOLE).lam[0] == 18
+
+
+def test_optimality_residual_sees_a_wrong_answer():
+    problem, level = grams(np.eye(2), np.array([3.0, 4.0])), np.ones((1, 2))
+    for coef, expected in (([2, 3], 0), ([2, 0], 3 / 5), ([2.5, 3], 0.5 / 5)):
+        coef = np.array([coef], float)
+        assert optimality_residual(problem.correlations(coef), problem.squares(), coef, level) == pytest.approx(
+            expected
+        )
+
+
+@pytest.mark.parametrize("penalty", [Lasso(), Scad(), Bridge(0.5)], ids=lambda penalty: type(penalty).__name__)
+def test_working_sets_leave_no_column_that_would_enter(penalty):
+    rng = np.random.default_rng(2)
+    X, w, c = correlated(rng, 30, 500, 0.8), rng.uniform(0.5, 2, 30), rng.choice([0.5, 1, np.inf], (1, 500))
+    y, c[0, 7] = X[:, :5].sum(axis=1) + rng.standard_normal(30), 0
+    rows, dense = Rows(np.vstack([X.T, y])[None], w[None]), grams(X, y, w)
+    grid = Grid.geometric(largest_lam(penalty, dense, c), 0.9, np.array([40]))
+    lams = grid.values[0]
+    for lam, coef in zip(lams, rows.paths(penalty, penalty.trace, c, grid).at(lams), strict=True):
+        slopes = penalty.slopes(coef[None], lam * c / 2, dense.weight)[0]
+        assert violation(X, y, w, 2 * slopes, 1, coef) < 1e-8
+    if penalty.piecewise_linear:
+        whole = rows.paths(penalty, penalty.trace, c, WHOLE._replace(every_knot=True))
+        np.testing.assert_allclose(whole.at(lams), penalty.trace(dense, c, grid).at(lams), atol=1e-9)
+
+
+@pytest.mark.parametrize(("n", "q"), [(13, 3), (60, 9), (3000, 60)])
+def test_segment_grams(n, q):
+    rng = np.random.default_rng(3)
+    columns, w, order = rng.standard_normal((1, q, n)), rng.uniform(size=(1, n)), rng.permutation(n)[None]
+    gram, total = segment_grams(columns, w, order, np.array([0, 5, n]))
+    for segment, rows in enumerate(np.split(order[0], [5])):
+        np.testing.assert_allclose(
+            gram[0, segment], columns[0][:, rows] * w[0, rows] @ columns[0][:, rows].T, atol=1e-10
+        )
+        assert total[0, segment] == pytest.approx(w[0, rows].sum())

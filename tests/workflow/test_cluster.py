@@ -1,0 +1,83 @@
+"""A real Dask scheduler and workers, on loopback."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+from distributed import Client
+from studies import assert_same_records, run, save, small
+from support import COMMAND
+
+from wplse_sim import load_records
+
+CODE = """
+import os, time
+def fit(X, y):
+    time.sleep(0.01)
+    return {"coef": X[0], "process": os.getpid()}
+def crash(X, y):
+    os._exit(1)
+"""
+
+
+@contextlib.contextmanager
+def cluster(folder, workers):
+    """The address and the worker processes, which run in a folder that holds no plug-in file."""
+    folder.mkdir()
+    processes = []
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "dask", *arguments, "--host=127.0.0.1", "--no-dashboard"]
+        command += ["--dashboard-address=127.0.0.1:0", "--scheduler-file=scheduler.json"]
+        processes.append(subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
+
+    try:
+        start("scheduler", "--port=0")
+        for _ in range(workers):
+            start("worker", "--nthreads=1", "--no-nanny")
+        with Client(scheduler_file=str(folder / "scheduler.json"), timeout=60) as client:
+            client.wait_for_workers(workers, timeout=60)
+        yield json.loads((folder / "scheduler.json").read_bytes())["address"], processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def study(replications, name="fit"):
+    return small(replications=replications, methods=[*small()["methods"], {"name": "own", "function": f"mine:{name}"}])
+
+
+def start_run(tmp_path, address):
+    command = [*COMMAND, "run", tmp_path / "study.yaml", "--out", tmp_path / "out", "--scheduler", address]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+
+
+def test_a_study_survives_the_loss_of_a_worker_and_gives_the_same_records(tmp_path):
+    save(tmp_path, study(300), CODE)
+    with cluster(tmp_path / "cluster", 2) as (address, workers), start_run(tmp_path, address) as client:
+        while client.poll() is None and (
+            not list(tmp_path.glob("out/records/*.parquet")) or load_records(tmp_path / "out")["process"].nunique() < 2
+        ):
+            time.sleep(0.05)
+        assert client.poll() is None, client.stderr.read()
+        workers[0].kill()
+        assert client.wait(120) == 0, client.stderr.read()
+    records = load_records(tmp_path / "out")
+    assert set(records["process"].dropna()) == {worker.pid for worker in workers}
+    run(tmp_path, study(300), out="local")
+    assert_same_records(records.drop(columns="process"), load_records(tmp_path / "local").drop(columns="process"))
+
+
+def test_a_single_worker_really_does_the_work(tmp_path):
+    with cluster(tmp_path / "cluster", 1) as (address, workers):
+        run(tmp_path, study(5), "--scheduler", address, code=CODE)
+    assert set(load_records(tmp_path / "out")["process"].dropna()) == {workers[0].pid}
+
+
+@pytest.mark.parametrize("address", ["nonsense://127.0.0.1:1"])
+def test_a_bad_address_is_reported(tmp_path, address):
+    assert "cannot reach a Dask scheduler" in run(tmp_path, small(), "--scheduler", address, expect=2).err
