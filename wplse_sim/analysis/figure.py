@@ -36,7 +36,7 @@ def residual_figure(
         centre.plot(index[shown], variance[shown], style, color=COLOURS[1], markersize=3, label="Fitted variance")
         centre.legend()
         if root_scale:
-            ticks = MaxNLocator(5).tick_values(0, np.sqrt(centre.get_ylim()[1]))
+            ticks = MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, np.sqrt(centre.get_ylim()[1]))
             centre.set_yscale("function", functions=(lambda y: np.sqrt(np.abs(y)), np.square))
             centre.set(ylim=(0, ticks[-1] ** 2), yticks=np.square(ticks))
         outer, inner = map(literal, labels)
