@@ -34,7 +34,7 @@ def wplse(*arguments, expect=0):
 
 def wplse_process(*arguments, expect=0, **options):
     """The same in a process of its own."""
-    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, timeout=240, **options)
+    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, timeout=100, **options)
     out, err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
     assert done.returncode == expect, out + err
     assert "Traceback" not in err

@@ -63,7 +63,8 @@ class _Sources(MetaPathFinder, Loader):
         self.found, self.folder = found or {}, folder
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if self.folder is not None and name not in self.found:
+        parent = name.rpartition(".")[0]
+        if self.folder is not None and name not in self.found and (not parent or parent in self.found):
             stem = self.folder.joinpath(*name.split("."))
             for file in (stem.with_suffix(".py"), stem / "__init__.py"):
                 if file.is_file():
@@ -82,16 +83,21 @@ class _Sources(MetaPathFinder, Loader):
 def _import(reference: str, finder: _Sources) -> Any:
     """Import afresh and leave no trace, so that an edited file, or another study's of the same name, is never stale."""
     module_name, _, name = reference.partition(":")
-    shadowed = sys.modules.pop(module_name, None) if finder.find_spec(module_name) else None
+    finder.find_spec(module_name.partition(".")[0])
+    beside = {path.stem: path.resolve() for path in finder.folder.glob("*.py")} if finder.folder else {}
+    # The caller may have imported these files already; their text must still be seen here.
+    local = [
+        n for n, path in beside.items() if Path(getattr(sys.modules.get(n), "__file__", "") or "").resolve() == path
+    ]
+    shadowed = {n: sys.modules.pop(n) for n in {*finder.found, *local} if n in sys.modules}
     sys.meta_path.insert(0, finder)
     try:
         module = importlib.import_module(module_name)
     finally:
         sys.meta_path.remove(finder)
-        for local in finder.found:
-            sys.modules.pop(local, None)
-        if shadowed is not None:
-            sys.modules[module_name] = shadowed
+        for loaded in finder.found:
+            sys.modules.pop(loaded, None)
+        sys.modules.update(shadowed)
     if not hasattr(module, name):
         raise AttributeError(f"no {name!r} in {module_name}; {suggest(name, (n for n in dir(module) if n[0] != '_'))}")
     return getattr(module, name)

@@ -14,8 +14,8 @@ from timing import ROOT, WPLSE, Row, command, data_set, in_new_folder, once, tim
 from wplse_sim import PenalizedRegression, load_results, run_study
 from wplse_sim.datafile.model import covariate_matrix
 
-# The child reports its own peak, which on Linux and macOS is in kilobytes and bytes.
-PEAK = "import resource, sys; print(resource.getrusage(0).ru_maxrss / (1e6 if sys.platform == 'darwin' else 1e3))"
+# A process's own peak in kilobytes, on Linux. getrusage would count the parent's too.
+PEAK = "import os; s = '/proc/self/status'; print(open(s).read().split('VmHWM:')[1].split()[0] if os.path.exists(s) else 'nan')"
 
 
 def growth(work: str, measure: Callable[[int], float], size: int) -> Row:
@@ -52,7 +52,7 @@ def peak(code: str) -> tuple[float, str]:
     """The time of some code in a new process, and its peak memory."""
     printed = []
     elapsed = once(lambda: printed.append(command(sys.executable, "-c", f"{code}\n{PEAK}", cwd=ROOT / "scripts/bench")))
-    return elapsed, f"peak {float(printed[0].split()[-1]):,.0f} MB"
+    return elapsed, f"peak {float(printed[0].split()[-1]) / 1e3:,.0f} MB"
 
 
 def large_jobs() -> Iterator[Row]:

@@ -6,7 +6,7 @@ from scipy import stats
 from wplse_sim import HeteroscedasticLasso, PenalizedRegression, run_study
 
 
-def test_intervals_are_hc3_on_the_full_weighted_fit():
+def test_intervals_take_the_larger_of_hc3_and_the_usual_error_of_the_full_fit():
     (X, y), w = sample(), np.random.default_rng(0).uniform(0.3, 3, 60)
     X = 5 + X * np.arange(1, 9)
     table = PenalizedRegression().fit(X, y, sample_weight=w).coef_intervals(0.9)
@@ -14,9 +14,23 @@ def test_intervals_are_hc3_on_the_full_weighted_fit():
     influence = np.linalg.solve(design.T * w @ design, design.T * w)
     coef = influence @ y
     error = np.sqrt(influence**2 @ ((y - design @ coef) / (1 - np.diag(design @ influence))) ** 2)
+    usual = np.sqrt(influence**2 @ (1 / w) * (w @ (y - design @ coef) ** 2) / 51)
+    assert (error > usual).any()
+    assert (error < usual).any()
     assert list(table.index[:2]) == ["intercept", "x1"]
     np.testing.assert_allclose(table["unpenalised"], coef)
-    np.testing.assert_allclose(table["upper"], coef + stats.t.ppf(0.95, 51) * error)
+    np.testing.assert_allclose(table["upper"], coef + stats.t.ppf(0.95, 51) * np.maximum(error, usual))
+
+
+def test_a_category_of_one_row_gets_an_honest_interval_and_an_ordinary_weight():
+    covered, ratios = [], []
+    for seed in range(200):
+        X, y = sample(seed, sigma=lambda eta: 1)
+        model = HeteroscedasticLasso().fit(np.column_stack([X, np.arange(60) == 0]), y)
+        covered.append(np.prod(model.coef_intervals().iloc[-1][["lower", "upper"]]) < 0)
+        ratios.append(model.sigma_[0] / np.median(model.sigma_))
+    assert np.mean(covered) > 0.9
+    assert np.quantile(ratios, [0.05, 0.95]) == pytest.approx([1, 1], abs=0.2)
 
 
 def test_no_intervals_without_least_squares():

@@ -42,7 +42,7 @@ def test_kernel_records_its_fallback():
 @pytest.mark.parametrize(
     ("sigma", "words"),
     [
-        (lambda X, eta: np.exp(eta / 5), "varies with the fitted value ("),
+        (lambda X, eta: np.exp(eta / 5), "varies with the fitted value."),
         (lambda X, eta: 0.2 + np.abs(eta) / 3, "distance from its centre"),
         (lambda X, eta: np.exp(X[:, 6] / 2), "varies with x7"),
         (lambda X, eta: 1 + 2 * X[:, 7], "varies with x8"),

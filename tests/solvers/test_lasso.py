@@ -68,11 +68,11 @@ def test_working_sets_leave_no_column_that_would_enter(penalty):
     rows, dense = Rows(np.vstack([X.T, y])[None], w[None]), grams(X, y, w)
     grid = Grid.geometric(largest_lam(penalty, dense, c), 0.9, np.array([40]))
     lams = grid.values[0]
-    for lam, coef in zip(lams, rows.paths(penalty, penalty.trace, c, grid).at(lams), strict=True):
+    for lam, coef in zip(lams, rows.paths(penalty, c, grid).at(lams), strict=True):
         slopes = penalty.slopes(coef[None], lam * c / 2, dense.weight)[0]
         assert violation(X, y, w, 2 * slopes, 1, coef) < 1e-8
     if penalty.piecewise_linear:
-        whole = rows.paths(penalty, penalty.trace, c, WHOLE._replace(every_knot=True))
+        whole = rows.paths(penalty, c, WHOLE._replace(every_knot=True))
         np.testing.assert_allclose(whole.at(lams), penalty.trace(dense, c, grid).at(lams), atol=1e-9)
 
 

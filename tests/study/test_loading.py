@@ -101,6 +101,7 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
         (edited("0.5 * sqrt(abs(eta))", "9**9**9"), "study.yaml:5: formulas.a: the formula '9**9**9' is not a finite"),
         (edited("folds: 5", "folds: 61"), "study.yaml:20: methods[1].tuning.folds: 61 folds need"),
         (edited("plugin", "plug"), "study.yaml:19: methods[1].variance: unknown variance 'plug'; did you mean 'plugin'"),
+        (edited("penalty: lasso", "gamma: 2"), "study.yaml:17: methods[0].gamma: has no effect without the penalty"),
         (edited("name: weighted", "name: lasso"), "two are called 'lasso'"),
         (edited("scenario: sparse", "scenario: spares"), "study.yaml:23: tables[0].where.scenario: no scenario is called"),
         (edited("[correct_zeros]", "[zeros]"), "study.yaml:24: tables[0].metrics: no metric is called 'zeros'"),

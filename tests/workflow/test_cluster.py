@@ -6,10 +6,9 @@ import subprocess
 import sys
 import time
 
-import pytest
 from distributed import Client
 from studies import assert_same_records, run, save, small
-from support import COMMAND
+from support import COMMAND, wplse_process
 
 from wplse_sim import load_records
 
@@ -78,6 +77,15 @@ def test_a_single_worker_really_does_the_work(tmp_path):
     assert set(load_records(tmp_path / "out")["process"].dropna()) == {workers[0].pid}
 
 
-@pytest.mark.parametrize("address", ["nonsense://127.0.0.1:1"])
-def test_a_bad_address_is_reported(tmp_path, address):
-    assert "cannot reach a Dask scheduler" in run(tmp_path, small(), "--scheduler", address, expect=2).err
+def test_a_job_that_kills_its_workers_fails_the_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    save(tmp_path, study(1, "crash"), CODE)
+    with cluster(tmp_path / "cluster", 1) as (address, _):
+        result = wplse_process(
+            "run", tmp_path / "study.yaml", "--out", tmp_path / "out", "--scheduler", address, expect=1
+        )
+    assert "the cluster failed" in result.err
+
+
+def test_a_bad_address_is_reported(tmp_path):
+    assert "cannot reach a Dask" in run(tmp_path, small(), "--scheduler", "nonsense://127.0.0.1:1", expect=2).err

@@ -1,6 +1,8 @@
 """The user's own code, through the command line."""
 
+import importlib
 import shlex
+import sys
 
 import numpy as np
 import pandas as pd
@@ -98,6 +100,21 @@ def test_editing_the_source_or_what_it_imports_recomputes_its_records(tmp_path):
     )
     assert run(tmp_path, with_methods("fit"), "--jobs", 2).fits == 20
     assert load_records(tmp_path / "out")["coef"].iloc[-1][0] == 6
+
+
+def test_a_package_beside_the_study_and_a_helper_that_the_caller_imported(tmp_path, monkeypatch):
+    (tmp_path / "code_of_mine").mkdir()
+    (tmp_path / "code_of_mine/fits.py").write_text(
+        "from shift import SHIFT\ndef fit(X, y):\n    return X[0] * 0 + SHIFT"
+    )
+    (tmp_path / "shift.py").write_text("SHIFT = 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    imported, study = importlib.import_module("shift"), small(methods=[{"function": "code_of_mine.fits:fit"}])
+    run(tmp_path, study)
+    (tmp_path / "shift.py").write_text("SHIFT = 22")
+    assert run(tmp_path, study, "--jobs", 2).fits == 20
+    assert load_records(tmp_path / "out")["coef"][0][0] == 22
+    assert sys.modules.pop("shift") is imported
 
 
 def test_arguments_results_and_measures(tmp_path):

@@ -1,5 +1,7 @@
 """The `wplse` command: parse, call, print. Commands import what they need when they run, so that it starts fast."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -25,6 +27,9 @@ for command in (
 
 def main() -> None:
     """Run a command. Bad input exits with 2, a failed run with 1, and an interrupted one with 130."""
+    # Imports make many lasting objects. Scanning them, as they load and at exit, would take a third of start-up.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

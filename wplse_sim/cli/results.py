@@ -19,6 +19,10 @@ def tables(folder: Folder) -> None:
     results = load_results(folder)
     with OutputFolder.open(folder, results.manifest.owner) as output:
         results.write(output)
+        if "comparison.csv" in output.files:  # Only `wplse reproduce` writes it.
+            from wplse_sim.paper.reproduce import add_table7
+
+            add_table7(results, output)
     print_results(results)
 
 

@@ -118,7 +118,7 @@ class FittedRegression(RegressorMixin, BaseEstimator):
             f"The {level:.0%} intervals are those of the unpenalised fit beside them."
             * bool(table["se"].notna().any()),
             f"{self.variance_model_} Fitted σ: {result.sigma.min():.3g} to {result.sigma.max():.3g}.",
-            f"Residuals divided by the fitted σ: {tests.verdict()}",
+            tests.verdict(weighted=method.variance != "constant"),
             *(f"Note: {note}." for note in self.notes_),
         ]
         return _Text("\n".join(filter(None, lines)))

@@ -62,11 +62,11 @@ class PenalisedFamily:
         """Each sample's path."""
         if self._whole is not None:
             return self._whole
-        return self.squares.full.paths(self.penalty, self.penalty.trace, self.terms.weight, grid)
+        return self.squares.full.paths(self.penalty, self.terms.weight, grid)
 
     def fold_paths(self, grid: Grid) -> Paths:
         """Each fold's path, in terms of the whole sample's λ."""
-        return self.squares.train.paths(self.penalty, self.penalty.trace, self._fold_weight, grid)
+        return self.squares.train.paths(self.penalty, self._fold_weight, grid)
 
     @cached_property
     def _fold_weight(self) -> Floats:
@@ -79,5 +79,5 @@ class PenalisedFamily:
         """theta at one λ per sample."""
         if solver is None and self._whole is not None:
             return self._whole.at(lam)
-        grid = Grid.single(lam)
-        return self.squares.full.paths(self.penalty, solver or self.penalty.solve, self.terms.weight, grid).at(lam)
+        solver = solver or (None if self.piecewise_linear else self.penalty.solve)
+        return self.squares.full.paths(self.penalty, self.terms.weight, Grid.single(lam), solver).at(lam)

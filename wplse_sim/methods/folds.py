@@ -8,7 +8,8 @@ import numpy as np
 
 from wplse_sim.arrays import Floats, Ints
 from wplse_sim.solvers.gram import Grams, segment_grams
-from wplse_sim.solvers.rows import GRAM_LIMIT, Rows
+from wplse_sim.solvers.rows import Rows
+from wplse_sim.solvers.working_set import GRAM_LIMIT
 
 
 @dataclass(frozen=True)

@@ -42,14 +42,17 @@ def unpenalised(data: Data, method: Method, variance: Variance) -> Unpenalised:
         return Unpenalised(unknown, unknown, np.ones(len(free)), {note: size >= data.n})
     subset = Subset(data, free, data.n)
     fit = WeightedFit(subset, variance.weight)
-    covariance = fit.robust_covariance()
     coef, intercept = data.original(subset.spread(fit.theta))
-    error = np.sqrt(subset.spread(covariance.diagonal(axis1=1, axis2=2)))[:, : data.p] / data.scale
+    freedom = np.maximum(data.n - size, 1.0)
+    # The robust variance is far too small for a term that rests on one or two rows, so the usual one is its floor.
+    usual = fit.inverse * ((variance.weight * fit.residual**2).sum(axis=1) / freedom)[:, None, None]
+    covariances = np.stack([fit.robust_covariance(), usual])
+    error = np.sqrt(subset.spread(covariances.diagonal(axis1=2, axis2=3).max(axis=0)))[:, : data.p] / data.scale
     if data.intercept:
         origin = np.concatenate([-data.shift[:, :-1] / data.scale, np.ones((len(coef), 1))], axis=1)
         origin = origin if subset.positions is None else np.take_along_axis(origin, subset.positions, axis=1)
-        intercept_error = np.sqrt(np.einsum("sj,sjk,sk->s", origin, covariance, origin))
+        intercept_error = np.sqrt((origin[:, None] @ covariances @ origin[:, :, None]).max(axis=0).ravel())
         coef, error = np.column_stack([coef, intercept]), np.column_stack([error, intercept_error])
     missing = (fit.rank < size) | (size >= data.n)
     coef[missing] = error[missing] = np.nan
-    return Unpenalised(coef, error, np.maximum(data.n - size, 1.0), {note: missing})
+    return Unpenalised(coef, error, freedom, {note: missing})

@@ -39,7 +39,13 @@ def agreement_in_words(compared: pd.DataFrame) -> str:
 def add_to_study(study: Study, results: Results, folder: OutputFolder) -> tuple[pd.DataFrame, Table]:
     """Write what the paper has beyond the study's own files, and return it: the comparison, and Table 7."""
     compared = pd.concat([comparison(study, results), diabetes.table7_comparison()], ignore_index=True)
+    folder.write({COMPARISON: to_csv(compared, 6)})
+    return compared, add_table7(results, folder)
+
+
+def add_table7(results: Results, folder: OutputFolder) -> Table:
+    """Write the data example's table, and put it after Table 6 in tables.tex."""
     table7, declared = diabetes.table7(), len(results.manifest.tables)
     tables = [*results.laid_out[:declared], table7, *results.laid_out[declared:]]
-    folder.write({COMPARISON: to_csv(compared, 6), "tables.tex": to_document(tables), **table_files(table7)})
-    return compared, table7
+    folder.write({"tables.tex": to_document(tables), **table_files(table7)})
+    return table7

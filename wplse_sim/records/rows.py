@@ -46,14 +46,15 @@ class Records:
 
 
 def stack_columns(groups: list[dict[str, Floats]], parts: Sequence[Records]) -> dict[str, Floats]:
-    """Concatenate each named column of the parts, with NaN where a part lacks it."""
+    """Concatenate each named column of the parts, with NaN where a part lacks it. Each term's values lie together."""
     shapes = {name: column.shape[1:] for group in groups for name, column in group.items()}
     return {
         name: np.concatenate(
             [
                 group[name] if name in group else np.full((len(part), *shape), np.nan)
                 for group, part in zip(groups, parts, strict=True)
-            ]
+            ],
+            out=np.empty((sum(map(len, parts)), *shape), order="F"),
         )
         for name, shape in shapes.items()
     }

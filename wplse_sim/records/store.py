@@ -78,7 +78,11 @@ class Store:
             return Records(
                 np.empty(0, np.int64), np.empty(0, np.int8), np.empty(0, object), {}, {"coef": np.empty((0, p))}
             )
-        return Records.join(parts)
+        records = Records.join(parts)
+        if len(parts) > 20:
+            parts.clear()
+            pa.default_memory_pool().release_unused()
+        return records
 
     def _read_file(self, name: str) -> list[Records]:
         try:

@@ -113,6 +113,7 @@ def summarise(
                     rows.cell = (scenario, method, repeat, len(records) - len(outcomes.records))
                     _add_cell(rows, outcomes, metrics, baseline, method == manifest.baseline)
                     rows.add(FAILURE_RATE, estimates.proportion(records.status == FAILED), len(outcomes.records))
+                    del records, outcomes
     frame = rows.frame()
     return Summary(manifest, frame, _pool(frame) if manifest.repeats > 1 else frame, problems)
 
@@ -152,7 +153,10 @@ def _add_cell(
         values, replicates = measure.values(outcomes), records.replicate
         if measure.needs not in ("coef", "intervals") and (missing := np.isnan(values)).any():
             values, replicates = values[~missing], replicates[~missing]
-        estimate = measure.estimate(values)
+        if measure.per_term and count > 20_000:  # A term at a time, so that temporary arrays stay small.
+            estimate = Estimate(*np.transpose([measure.estimate(term) for term in values]))
+        else:
+            estimate = measure.estimate(values)
         rows.add(measure.name, estimate, len(replicates))
         if measure.loss:
             _mark_wild(rows, values, replicates, estimate)
@@ -162,6 +166,7 @@ def _add_cell(
             ours, theirs = paired(replicates, values, *baseline[measure.name])
             for name, compare in measure.comparisons.items():
                 rows.add(name, compare(ours, theirs), len(ours))
+        del values
 
 
 def paired(replicates: Ints, values: Floats, other_replicates: Ints, other: Floats) -> tuple[Floats, Floats]:

@@ -53,6 +53,7 @@ def concave_paths(problems: Grams, penalty_weight: Floats, grid: Grid, exponent:
     start, lam, coef = np.zeros(count + 1, np.int64), np.empty(room), np.empty((room, p))
     _trace_all(
         problems.gram, problems.weight, penalty_weight, exponent, grid.values, grid.length, grid.max_size,
+        grid.starts(p),
         np.empty((p + 7, p)), np.empty(p, np.int64), start, lam, coef,
     )  # fmt: skip
     return Paths(start, lam[: start[-1]], coef[: start[-1]])
@@ -290,14 +291,14 @@ def _search(gram: Floats, exponent: float, weight: float, work: Floats, members:
 @kernel
 def _trace_all(
     grams: Floats, weight: Floats, weights: Floats, exponent: float, grid: Floats, count: Ints, max_size: int,
-    work: Floats, members: Ints, start: Ints, lam: Floats, coef: Floats,
+    known: Floats, work: Floats, members: Ints, start: Ints, lam: Floats, coef: Floats,
 ) -> None:  # fmt: skip
     p = weights.shape[1]
     for problem in range(len(grams)):
         s, c = _search(grams[problem], exponent, weight[problem], work, members), weights[problem]
         sample, first = problem // (len(grams) // len(grid)), start[problem]
         for j in range(p):
-            s.start[j] = 0.0
+            s.start[j] = known[problem, j] if len(known) else 0.0
         knot = first
         for g in range(count[sample]):
             lam[knot] = grid[sample, g]

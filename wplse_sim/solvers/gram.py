@@ -29,9 +29,9 @@ class Grams:
     weight: Floats  # Σw of each problem
     rows: int  # no problem has more rows
 
-    def paths(self, penalty: "Penalty", trace: Tracer, penalty_weight: Floats, grid: Grid) -> Paths:
-        """Each problem's path, as `trace` finds it."""
-        return trace(self, penalty_weight, grid)
+    def paths(self, penalty: "Penalty", penalty_weight: Floats, grid: Grid, solver: Tracer | None = None) -> Paths:
+        """Each problem's path, as the penalty traces it or as `solver` finds it."""
+        return (solver or penalty.trace)(self, penalty_weight, grid)
 
     def squares(self) -> Floats:
         """Σ w x_j² for each column, then Σ w y²."""

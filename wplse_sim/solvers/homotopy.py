@@ -15,7 +15,7 @@ import numpy as np
 from wplse_sim.arrays import Floats, Ints
 from wplse_sim.solvers.gram import Grams
 from wplse_sim.solvers.jit import inline, kernel, step
-from wplse_sim.solvers.linalg import DEPENDENT, subtract_rows
+from wplse_sim.solvers.linalg import DEPENDENT, dot, subtract_rows
 from wplse_sim.solvers.paths import Grid, Paths
 
 _ROUNDING = 1e-14  # A correlation below this, times √(G_jj·y'y), is rounding error.
@@ -35,7 +35,7 @@ def lasso_paths(problems: Grams, penalty_weight: Floats, grid: Grid) -> Paths:
         old_lam, old_coef, lam, coef = lam, coef, np.empty(room), np.empty((room, p))
         lam[:used], coef[:used] = old_lam[:used], old_coef[:used]
         done = _trace_all(
-            problems.gram, penalty_weight, grid.values, grid.length, grid.max_size, done,
+            problems.gram, penalty_weight, grid.values, grid.length, grid.max_size, grid.starts(p), done,
             factor, state, ordinals, start, lam, coef,
         )  # fmt: skip
         room *= 2
@@ -87,11 +87,11 @@ def _leave(gram: Floats, j: int, c: float, size: int, factor: Floats, state: Flo
         slope[m] -= row[m] * pull
     base[j], slope[j] = -fit / row[j], state[_SIGN, j] * c + pull / row[j]
     active[j] = state[_SIGN, j] = 0.0
+    products = state[_SCRATCH]
+    for m in range(len(row)):
+        products[m] = -active[m] * gram[j, m]
     for i in range(size - 1):
-        total = 0.0
-        for m in range(len(row)):
-            total -= factor[i, m] * active[m] * gram[j, m]
-        factor[i, j] = total
+        factor[i, j] = dot(factor[i], products, len(row))
 
 
 @inline
@@ -132,7 +132,7 @@ def _record(mu: float, state: Floats, coef: Floats) -> None:
 
 @kernel
 def _trace_all(
-    grams: Floats, weights: Floats, grid: Floats, count: Ints, max_size: int, first: int,
+    grams: Floats, weights: Floats, grid: Floats, count: Ints, max_size: int, known: Floats, first: int,
     factor: Floats, state: Floats, rows: Ints, start: Ints, lam: Floats, coef: Floats,
 ) -> int:  # fmt: skip
     """Trace the problems from `first` on. Return how many are done, which is fewer than all if `lam` is full."""
@@ -140,14 +140,21 @@ def _trace_all(
     for problem in range(first, len(grams)):
         gram, c, sample = grams[problem], weights[problem], problem // (len(grams) // len(grid))
         stop, knot = grid[sample, count[sample] - 1], start[problem]
+        if knot == len(lam):
+            return problem
         for j in range(p):
             state[_BASE, j] = gram[p, j]
             state[_SLOPE, j] = state[_SIGN, j] = state[_ACTIVE, j] = 0.0
         _reset_floors(gram, c, state)
         size, mu = 0, np.inf
         for j in range(p):
-            if c[j] == 0.0:
-                size += _enter(gram, j, 0.0, 0.0, size, factor, state, rows)
+            sign = np.sign(known[problem, j]) if len(known) and c[j] > 0.0 else 0.0
+            if c[j] == 0.0 or sign != 0.0:
+                size += _enter(gram, j, sign, c[j], size, factor, state, rows)
+        if len(known):
+            mu, lam[knot] = 0.5 * grid[sample, 0], grid[sample, 0]
+            _record(mu, state, coef[knot])
+            knot += 1
         for _ in range(100 * p + 100):  # The optimality check reports a path that is cut short here.
             j, at = _next_event(c, mu, state)
             if at < mu or knot == start[problem]:

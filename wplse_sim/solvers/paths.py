@@ -17,6 +17,11 @@ class Grid(NamedTuple):
     length: Ints
     max_size: int = ANY_SIZE  # a path may end once it has more non-zero coefficients than this
     every_knot: bool = False  # the path must be right between the values too
+    start: Floats | None = None  # problems × p: the solutions at the first value, if they are known
+
+    def starts(self, p: int) -> Floats:
+        """`start` as kernels take it: with no rows if it is not given."""
+        return np.empty((0, p)) if self.start is None else self.start
 
     @classmethod
     def single(cls, lam: Floats) -> "Grid":

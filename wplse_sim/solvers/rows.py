@@ -6,13 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from wplse_sim.arrays import Bools, Floats, Ints
-from wplse_sim.solvers.gram import Grams, Tracer
+from wplse_sim.arrays import Bools, Floats
+from wplse_sim.solvers.gram import Tracer
 from wplse_sim.solvers.paths import Grid, Paths
 from wplse_sim.solvers.penalty import Penalty, entry_lams
-
-GRAM_LIMIT = 300
-"""A problem with more columns than this, and more columns than rows, is held as `Rows`."""
+from wplse_sim.solvers.working_set import WorkingSet, collect, restrict
 
 
 @dataclass(frozen=True)
@@ -59,68 +57,37 @@ class Rows:
         coef, unique = np.zeros(free.shape), np.ones(len(free), np.bool_)
         for m, data, w in self._each():
             if len(chosen := np.flatnonzero(free[m])[: 2 * len(w)]):
-                solved = _restrict(data, w, chosen).least_squares(np.ones((1, len(chosen)), np.bool_))
+                solved = restrict(data, w, chosen).least_squares(np.ones((1, len(chosen)), np.bool_))
                 coef[m, chosen], unique[m] = solved[0][0], solved[1][0]
         return coef, unique
 
-    def paths(self, penalty: Penalty, trace: Tracer, penalty_weight: Floats, grid: Grid) -> Paths:
-        """Each problem's path: traced on a working set, which grows until no other column would enter."""
+    def paths(self, penalty: Penalty, penalty_weight: Floats, grid: Grid, solver: Tracer | None = None) -> Paths:
+        """See `Grams.paths`. A `solver` works on the columns that the penalty's own path has found."""
         at_zero = self.correlations(self.least_squares(penalty_weight == 0)[0])
-        priority = entry_lams(penalty, at_zero, self._squares[:, :-1], self.weight, penalty_weight)
-        pieces = []
-        for m, data, w in self._each():
-            values = grid.row(m, len(penalty_weight))
-            own = Grid(values[None], np.array([len(values)]), grid.max_size, grid.every_knot)
-            pieces.append(_grow(penalty, trace, data, w, self._squares[m, :-1], penalty_weight[m], own, priority[m]))
-        return Paths.join(pieces)
+        entry = entry_lams(penalty, at_zero, self._squares[:, :-1], self.weight, penalty_weight)
+        sets = [
+            WorkingSet(penalty, data, w, self._squares[m, :-1], penalty_weight[m], entry[m])
+            for m, data, w in self._each()
+        ]
+        per_sample = len(sets) // len(self.columns)
+        for trace in [None, solver] if solver else [None]:
+            for m, each in enumerate(sets):
+                values = grid.row(m, len(sets))
+                each.begin(grid._replace(values=values[None], length=np.array([len(values)])), trace)
+            for sample, data in enumerate(self.columns):
+                # A sample's folds advance together, so that one pass over X checks them all.
+                while going := [each for each in sets[sample * per_sample :][:per_sample] if not each.done]:
+                    residuals = [each.propose() for each in going]
+                    correlations = np.concatenate(residuals) @ data[:-1].T
+                    for each, part in zip(
+                        going,
+                        np.split(correlations, np.cumsum([len(r) for r in residuals[:-1]], dtype=int)),
+                        strict=True,
+                    ):
+                        each.judge(part)
+        return collect(sets)
 
 
 def _residuals(data: Floats, coef: Floats) -> Floats:
     used = np.flatnonzero(coef.any(axis=0))
     return data[-1] - coef[:, used] @ data[used]
-
-
-def _restrict(data: Floats, weight: Floats, chosen: Ints) -> Grams:
-    rows = np.flatnonzero(weight)
-    block = data[np.append(chosen, -1)].take(rows, axis=1)
-    block *= np.sqrt(weight[rows])
-    return Grams((block @ block.T)[None], weight.sum(keepdims=True), len(rows))
-
-
-def _highest(priority: Floats, count: int) -> Ints:
-    top = np.argpartition(-priority, min(count, len(priority) - 1))[:count]
-    return top[priority[top] > 0]
-
-
-def _grow(
-    penalty: Penalty,
-    trace: Tracer,
-    data: Floats,
-    weight: Floats,
-    square: Floats,
-    c: Floats,
-    grid: Grid,
-    priority: Floats,
-) -> tuple[Floats, Floats]:
-    """One problem's (lam, coef)."""
-    n = len(weight)
-    chosen = np.union1d(np.flatnonzero(c == 0), _highest(priority, n)) if penalty.separable else np.arange(len(c))
-    if not len(chosen):
-        chosen = np.arange(1)
-    while True:
-        path = trace(_restrict(data, weight, chosen), c[None, chosen], grid)
-        lam, coef = path.lam, path.coef
-        if penalty.piecewise_linear and not grid.every_knot:
-            lam, coef = grid.values[0], path.at(grid.values[0])
-        correlation = ((data[-1] - coef @ data[chosen]) * weight) @ data[:-1].T
-        # Below the floor a correlation is rounding error, as at the end of a path that interpolates the data.
-        floor = 1e-11 * np.sqrt(square * (np.square(data[-1]) @ weight))
-        correlation[np.abs(correlation) < floor] = 0.0
-        entry = entry_lams(penalty, correlation, square, weight.sum(keepdims=True), c)
-        excess = np.nan_to_num(entry / lam[:, None]).max(axis=0)
-        excess[chosen] = 0.0
-        if not excess.max() > 1 + 1e-10:
-            full = np.zeros((len(lam), len(c)))
-            full[:, chosen] = coef
-            return lam, full
-        chosen = np.union1d(chosen, _highest(np.where(excess > 0.85, excess, 0.0), max(n // 2, 50)))

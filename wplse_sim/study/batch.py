@@ -15,9 +15,9 @@ from wplse_sim.methods.samples import Data, Samples
 from wplse_sim.methods.spec import Method, Solver
 from wplse_sim.plugins import seeded_globally
 from wplse_sim.records.rows import EXTRA, FAILED, OK, WARNING, Records
+from wplse_sim.study.cells import Cell
 from wplse_sim.study.cost import batch_size
 from wplse_sim.study.keys import Stream, digest
-from wplse_sim.study.load import Cell
 from wplse_sim.study.sampling import Drawn, Position, draw
 from wplse_sim.study.scenario import Scenario
 

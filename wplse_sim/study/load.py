@@ -1,29 +1,23 @@
 """Turn a study file into scenarios and methods, refusing whatever cannot run."""
 
-import inspect
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from wplse_sim.errors import InputError
 from wplse_sim.formula import RESERVED_NAMES, Formula
-from wplse_sim.methods.sigma import SigmaFunction, check_sigma_names
 from wplse_sim.methods.spec import Method
-from wplse_sim.plugins import Plugin, new_regressor
+from wplse_sim.plugins import Plugin
 from wplse_sim.records.manifest import Manifest, MethodEntry, ScenarioEntry, full_name, label
-from wplse_sim.settings import SettingError, blaming, first_problem
+from wplse_sim.settings import SettingError, blaming
 from wplse_sim.study import document
-from wplse_sim.study.designs import Design
-from wplse_sim.study.document import Block, Keys, located, merge, place_of
-from wplse_sim.study.keys import ALGORITHM_REVISION, digest
-from wplse_sim.study.kinds import kinds_of
-from wplse_sim.study.noise import Noise
+from wplse_sim.study.cells import Cell, Declared, check_arguments, require_used
+from wplse_sim.study.document import Block, located, merge, place_of
+from wplse_sim.study.keys import digest
+from wplse_sim.study.reporting import reporting
 from wplse_sim.study.scenario import Scenario
 from wplse_sim.study.schema import ScenarioSettings, StudySettings
 from wplse_sim.study.vary import Entry, Variant, lookup
@@ -33,15 +27,6 @@ MAX_CELLS = 200_000
 MAX_COEFFICIENTS = 10_000_000  # summed over cells
 
 Source = str | PathLike[str] | Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Cell:
-    """A method as it applies to one scenario. Its records are stored under `key`."""
-
-    key: str
-    method: Method
-    plugin: Plugin | None
 
 
 @dataclass(frozen=True)
@@ -62,18 +47,6 @@ class Study:
         counts = {"scenario": len(self.scenarios), "method": len(self.cells[0]), "replication": settings.replications}
         counts |= {"repeat": settings.repeats} if settings.repeats > 1 else {}
         return " × ".join(f"{count:,} {word}{'s' * (count > 1)}" for word, count in counts.items())
-
-
-@contextmanager
-def reporting(block: Any, prefix: Keys = (), place: str = "", context: str = "") -> Iterator[None]:
-    """Turn a fault in `block`, which stands at `prefix` in the study, into an InputError with its line."""
-    try:
-        yield
-    except (ValidationError, SettingError) as error:
-        keys, message = first_problem(error) if isinstance(error, ValidationError) else (error.keys, str(error))
-        kinds = kinds_of(Design) | kinds_of(Noise)  # pydantic counts a block's kind among the keys
-        keys = tuple(k for i, k in enumerate(keys) if not (i and keys[i - 1] in ("design", "errors") and k in kinds))
-        raise located(place_of(block, keys) or place, (*prefix, *keys), message + context) from error.__cause__
 
 
 def load_study(source: Source, folder: Path | None = None, **overrides: Any) -> Study:
@@ -123,21 +96,22 @@ class _Builder:
         scenario_entries = self._entries("scenarios", "defaults")
         method_entries = self._entries("methods", "method_defaults")
         counts = [sum(map(len, entries)) for entries in (scenario_entries, method_entries)]
-        if counts[0] > MAX_SCENARIOS or counts[0] * counts[1] > MAX_CELLS:
-            limits = f"{MAX_SCENARIOS:,} scenarios, and {MAX_CELLS:,} pairs of scenario and method"
+        if counts[0] > MAX_SCENARIOS or counts[0] * counts[1] * settings.repeats > MAX_CELLS:
+            limits = f"{MAX_SCENARIOS:,} scenarios, and {MAX_CELLS:,} for scenarios × methods × repeats"
             raise SettingError(f"{counts[0]:,} scenarios × {counts[1]:,} methods; the limits are {limits}", "scenarios")
         varied = list(dict.fromkeys(key for entry in scenario_entries for key in entry.options))
-        methods = [
-            self._method(variant, position, varied)
-            for position, entry in enumerate(method_entries)
-            for variant in entry
-        ]
+        methods: list[Declared] = []
+        for position, entry in enumerate(method_entries):
+            methods += (variants := [self._method(variant, position, varied) for variant in entry])
+            require_used(variants, entry.sets)
         scenarios, cells, entries, coefficients = [], [], [], 0
         for position, entry in enumerate(scenario_entries):
             for variant in entry:
                 scenario, stored = self._scenario(variant, position, varied)
-                if (coefficients := coefficients + scenario.p * len(methods)) > MAX_COEFFICIENTS:
-                    raise SettingError(f"scenarios × methods × p may be at most {MAX_COEFFICIENTS:,}", "scenarios")
+                if (coefficients := coefficients + scenario.p * len(methods) * settings.repeats) > MAX_COEFFICIENTS:
+                    raise SettingError(
+                        f"scenarios × methods × repeats × p may be at most {MAX_COEFFICIENTS:,}", "scenarios"
+                    )
                 cells.append([method.on(scenario, stored, settings.solver) for method in methods])
                 stored.keys = [cell.key for cell in cells[-1]]
                 scenarios.append(scenario)
@@ -220,7 +194,7 @@ class _Builder:
             keys=[],
         )
 
-    def _method(self, variant: Variant, position: int, scenario_settings: list[str]) -> "_Declared":
+    def _method(self, variant: Variant, position: int, scenario_settings: list[str]) -> Declared:
         prefix = ("methods", position)
         place = place_of(self.content, prefix)
         with reporting(variant.settings, prefix, place):
@@ -228,7 +202,7 @@ class _Builder:
             setting = "function" if method.function else "penalty"
             plugin = self._plugin(method.reference, setting) if method.reference else None
             if plugin:
-                _check_arguments(method, plugin.load(), setting)
+                check_arguments(method, plugin.load(), setting)
         default = [(method.reference or method.penalty).rpartition(":")[2]] * ("penalty" not in variant.labels)
         default += [method.variance] * (method.variance != "constant" and "variance" not in variant.labels)
         entry = MethodEntry(
@@ -239,7 +213,7 @@ class _Builder:
             trained=method.tuned and method.tuning.rule != "fixed" and bool(method.tuning.training_sets),
             level=method.intervals,
         )
-        return _Declared(method, plugin, entry, variant.settings, prefix, place)
+        return Declared(method, plugin, entry, variant.settings, prefix, place)
 
     def _baseline(self, methods: list[MethodEntry]) -> int | None:
         given = self.settings.baseline
@@ -255,57 +229,6 @@ class _Builder:
             names = "; ".join(full_name(entry) for entry in methods[:20])
             raise SettingError(f"must match one method, but matches {len(matches)} of: {names}", "baseline")
         return matches[0]
-
-
-@dataclass
-class _Declared:
-    """A method, with where it stands in the file."""
-
-    method: Method
-    plugin: Plugin | None
-    entry: MethodEntry
-    block: Block
-    prefix: Keys
-    place: str
-    resolved: dict[bool, tuple[Method, str]] = field(default_factory=dict)  # by whether an intercept is fitted
-
-    def on(self, scenario: Scenario, stored: ScenarioEntry, solver: str) -> Cell:
-        method = self.method
-        with reporting(self.block, self.prefix, self.place, f" (in the scenario {full_name(stored)})"):
-            method.check_size(scenario.n, scenario.p)
-            if method.sigma:
-                with blaming("sigma"):
-                    check_sigma_names(method.sigma, scenario.p)
-                if not scenario.generator:
-                    scenario.require_valid(SigmaFunction(method.sigma, scenario.n))
-        intercept = bool(scenario.intercept) if method.fit_intercept is None else method.fit_intercept
-        if intercept not in self.resolved:
-            method = method.model_copy(update={"fit_intercept": intercept or None})
-            code = self.plugin.digest if self.plugin else solver
-            self.resolved[intercept] = method, digest([method.canonical(), code, ALGORITHM_REVISION])
-        method, identity = self.resolved[intercept]
-        return Cell(digest([scenario.key, identity]), method, self.plugin)
-
-
-def _check_arguments(method: Method, target: Any, setting: str) -> None:
-    """Catch a call that would fail in every replication."""
-    if hasattr(target, "fit"):
-        if method.tuned:
-            raise SettingError("does not apply to a scikit-learn regressor; use one that tunes itself", "tuning")
-        try:
-            new_regressor(target, method.params)
-        except (TypeError, ValueError, AttributeError) as error:
-            raise SettingError(str(error), "params") from None
-        return
-    with blaming(setting):
-        signature = inspect.signature(target)
-    offered = {name: None for name in ("rng", "sigma") if name in signature.parameters and method.function}
-    lam = {"lam": None} if method.function and method.tuned else {}
-    try:
-        signature.bind(*[None] * (2 if method.function else 1), **offered | lam | method.params)
-    except TypeError as error:
-        hint = "; give tuning.grid or a fixed value" if "'lam'" in str(error) and not lam else ""
-        raise SettingError(f"cannot call {method.reference}: {error}{hint}", setting) from None
 
 
 def _require_distinct(entries: list[ScenarioEntry] | list[MethodEntry], key: str) -> None:

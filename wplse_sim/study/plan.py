@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from wplse_sim.records.store import Store
 from wplse_sim.study import cost
-from wplse_sim.study.load import Cell, Study
+from wplse_sim.study.cells import Cell
+from wplse_sim.study.load import Study
 from wplse_sim.study.sampling import Position, block_size
 from wplse_sim.study.scenario import Scenario
 

@@ -1,5 +1,6 @@
 """Run jobs, here or on workers, and store their records as they finish."""
 
+import gc
 import signal
 import threading
 import time
@@ -10,6 +11,7 @@ from functools import partial
 from typing import Any
 
 import joblib
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from wplse_sim.errors import InputError, RunError
@@ -30,6 +32,8 @@ def run_job(job: list[Task], solver: Solver) -> tuple[list[Encoded], list[tuple[
     pieces, paces = [], []
     # One BLAS thread: workers do not compete, and sums are taken in the same order however many there are.
     threadpool_limits(1)
+    # Freeing one large block makes glibc keep the heap between batches, which spares a page fault on every array.
+    np.empty(30_000_000, np.uint8)
     for task in job:
         with _USER_CODE if task.user_code else nullcontext():
             began = time.perf_counter()
@@ -76,13 +80,20 @@ def run_tasks(
 @contextmanager
 def _local(tasks: list[Task], jobs: int) -> Iterator[tuple[dict[str, Any], int]]:
     workers = joblib.effective_n_jobs(jobs)
+    options = {"backend": "loky", "max_nbytes": None, "initializer": _start_worker}
     if workers > 1:
+        # The workers, which joblib keeps for the jobs, import their libraries while the kernels are made ready here.
+        started = joblib.Parallel(workers, return_as="generator", **options)(
+            joblib.delayed(int)() for _ in range(workers)
+        )
         _compile(tasks)
-    yield {"backend": "loky", "max_nbytes": None, "initializer": _leave_interrupts_to_the_parent}, workers
+        list(started)
+    yield options, workers
 
 
-def _leave_interrupts_to_the_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops its workers.
+    gc.freeze()
 
 
 def _compile(tasks: list[Task]) -> None:

@@ -26,7 +26,7 @@ class Entry:
     def __init__(self, own: Any, defaults: Block) -> None:
         if not isinstance(own, Block):
             raise SettingError(f"must be a block of key: value settings, got {shorten(own)}")
-        self.settings = merge(defaults, own)
+        self._own, self.settings = own, merge(defaults, own)
         name = self.settings.pop(self.settings.find("name"), None)
         if name is not None and not (isinstance(name, str | int | float) and 0 < len(label(name).strip()) <= 200):
             raise SettingError(f"must be a text of 1 to 200 characters, got {shorten(name)}", "name")
@@ -38,6 +38,10 @@ class Entry:
         # A value that the entry sets for itself wins over values that only the defaults vary.
         kept = [key for key in vary if key in own_vary or lookup(own, _spelt(key)) is None]
         self.options = {_spelt(key): list(_options(vary, key)) for key in kept}
+
+    def sets(self, setting: str) -> bool:
+        """Whether the entry itself gives or varies a setting."""
+        return lookup(self._own, setting) is not None or setting in self.options
 
     def __len__(self) -> int:
         return min(math.prod(map(len, self.options.values())), 2**62)

@@ -7,7 +7,8 @@ from wplse_sim.errors import suggest
 from wplse_sim.report.layout import check_table, declared_metrics
 from wplse_sim.report.measures import FAILURE_RATE, MEASURES
 from wplse_sim.settings import SettingError, blaming
-from wplse_sim.study.load import Source, Study, load_study, reporting
+from wplse_sim.study.load import Source, Study, load_study
+from wplse_sim.study.reporting import reporting
 
 
 def check_study(source: Source, folder: Path | None = None, **overrides: Any) -> Study:

@@ -42,19 +42,25 @@ class _Learned:
         covariate = f"{'the distance from the centre of ' * int(j >= p)}{{x{j % p + 1}}}"
         drivers = ("the fitted value", "the fitted value's distance from its centre", covariate)
         if shares.sum() < 0.5:
-            return f"σ is probably constant (probability {1 - shares.sum():.0%}), so the weights are nearly equal."
-        return f"σ varies with {drivers[shares.argmax()]} (probability {shares.max():.0%})."
+            return "σ is probably constant, so the weights are nearly equal."
+        return f"σ {'varies' if shares.max() > 0.95 else 'seems to vary'} with {drivers[shares.argmax()]}."
 
 
 def estimate(data: Data, method: Method) -> Variance:
     floor = FLOOR if method.floor is None else method.floor
     drivers = np.empty((len(data.columns), DRIVERS, data.n))
     previous: list[Profiles] = []
+    room: dict[Subset, Floats] = {}  # 1 − leverage, without our weights
 
     def update(subset: Subset, fit: WeightedFit) -> tuple[Floats, _Learned]:
         theta = subset.spread(fit.theta)
-        # Leave-one-out values: otherwise a heavy row pulls the fit to itself, and so earns a heavier weight.
-        squared = data.weight * np.square(fit.held_out_residual)
+        if subset not in room:
+            room[subset] = 1 - (fit if fit.weight is data.weight else WeightedFit(subset, data.weight)).leverage
+        # Leave-one-out values: otherwise a heavy row pulls the fit to itself, and so earns a heavier weight. The factor
+        # makes them unbiased under constant variance. A row that fits itself, such as a lone category, says nothing.
+        squared, lone = data.weight * np.square(fit.held_out_residual) * room[subset], room[subset] < 1e-4
+        if lone.any():
+            squared = np.where(lone, squared.mean(axis=1, keepdims=True, where=~lone), squared)
         np.subtract(fit.held_out_fitted, theta[:, -1:] if data.intercept else 0.0, out=drivers[:, 0])
         np.abs(drivers[:, 0], out=drivers[:, 1])
         covariate = strongest_covariate(data.columns, data.p, squared, drivers)
