@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -69,7 +69,9 @@ class _Sources(MetaPathFinder, Loader):
             for file in (stem.with_suffix(".py"), stem / "__init__.py"):
                 if file.is_file():
                     self.found[name] = str(file), importlib.util.decode_source(file.read_bytes())
-            if name not in self.found and any(stem.glob("*.py")) and not importlib.machinery.PathFinder.find_spec(name):
+            # A folder without __init__.py is a package too, unless an installed one has its name.
+            installed = getattr(PathFinder.find_spec(name), "origin", None)
+            if name not in self.found and any(stem.glob("*.py")) and not installed:
                 self.found[name] = str(stem / "__init__.py"), ""
         if name not in self.found:
             return None

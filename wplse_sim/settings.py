@@ -1,5 +1,6 @@
 """The base of every block of settings, the value types that they share, and their error messages."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Real
@@ -41,7 +42,7 @@ def blaming(*keys: str | int) -> Iterator[None]:
 
 def normal_key(key: object) -> str:
     """A key or keyword as the schema spells it, whatever its letter case."""
-    return str(key).strip().lower().replace("-", "_").replace(" ", "_")
+    return unicodedata.normalize("NFKC", str(key)).strip().lower().replace("-", "_").replace(" ", "_")
 
 
 class Settings(BaseModel):

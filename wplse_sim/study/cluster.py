@@ -1,38 +1,50 @@
 """A Dask cluster as joblib's back end."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
-from distributed import Client, KilledWorker
-from joblib._dask import DaskDistributedBackend
+from distributed import Client, Future, KilledWorker
+from joblib import ParallelBackendBase
 
 from wplse_sim.errors import InputError, RunError
 
-_WAIT = 24 * 3600  # seconds for a batch queue to start a first worker
 
+class _Backend(ParallelBackendBase):
+    """joblib's own Dask back end runs in the client if there is one worker, and hangs if a streamed job fails."""
 
-class _Backend(DaskDistributedBackend):
+    supports_retrieve_callback = True
+
+    def __init__(self, client: Client) -> None:
+        super().__init__(nesting_level=0)
+        self.client = client
+
     def effective_n_jobs(self, n_jobs: int) -> int:
-        """joblib runs everything in the client when it counts one worker, so it is told of at least two."""
-        return max(super().effective_n_jobs(n_jobs), 2)
+        return max(n_jobs, 2)
+
+    def submit(self, func: Callable[[], Any], callback: Callable[[Future], None]) -> Future:
+        future: Future = self.client.submit(func, pure=False)
+        future.add_done_callback(callback)
+        return future
+
+    def retrieve_result_callback(self, future: Future) -> Any:
+        return future.result()
 
 
 @contextmanager
 def connect(address: str) -> Iterator[tuple[dict[str, Any], int]]:
-    """Arguments for `joblib.Parallel`, and the number of workers."""
+    """Arguments for `joblib.Parallel`, and the number of workers to plan for."""
     try:
         client = Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
         try:
-            if not client.nthreads():
+            if not (workers := sum(client.nthreads().values())):
                 logging.getLogger("wplse_sim").warning("Waiting for a worker to join %s.", address)
-            backend = _Backend(client=client, wait_for_workers_timeout=_WAIT)
-            workers = backend.effective_n_jobs(-1)
             # Jobs are queued beyond today's workers, for those that a batch system starts later.
-            yield {"backend": backend, "pre_dispatch": max(4 * workers, 64)}, workers
-        except (KilledWorker, OSError) as error:
-            raise RunError(f"the cluster failed: {error}. Finished records are kept; run again to go on") from error
+            yield {"backend": _Backend(client), "pre_dispatch": max(4 * workers, 256)}, max(workers, 2)
+        except (KilledWorker, CancelledError, OSError) as error:
+            raise RunError(f"the cluster failed: {error} Finished records are kept; run again to go on") from error

@@ -124,6 +124,7 @@ def read(path: Path) -> Block:
         mark = error.problem_mark or error.context_mark
         began = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
         hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        hint += "; the file has no-break spaces, which must be plain ones" * ("\u00a0".encode() in content)
         raise InputError(
             f"{path}:{mark.line + 1 if mark else 1}: not valid YAML: {error.problem}{began}{hint}"
         ) from None

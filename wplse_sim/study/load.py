@@ -1,5 +1,6 @@
 """Turn a study file into scenarios and methods, refusing whatever cannot run."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -60,6 +61,8 @@ def load_study(source: Source, folder: Path | None = None, **overrides: Any) -> 
     with reporting(content, place=str(path or "")):
         settings = StudySettings.model_validate(content)
         content[content.find("name")] = name = settings.name or (path.stem if path else "study")
+        with blaming():
+            json.dumps(content, ensure_ascii=False).encode()  # Half of a surrogate pair could not be stored.
         return _Builder(settings, content, folder).build(name)
 
 

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from functools import partial
 from typing import Any
 
 import joblib
@@ -61,8 +60,7 @@ def run_tasks(
     with threadpool_limits(1), _cluster(scheduler) if scheduler else _local(tasks, jobs) as (backend, workers):
         queue = Jobs(tasks, workers)
         parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1, **backend)
-        # A job is bound to its function, because Dask would keep a large argument on one worker and lose it with it.
-        calls = (joblib.delayed(partial(run_job, job, solver))() for job in queue)
+        calls = (joblib.delayed(run_job)(job, solver) for job in queue)
         try:
             with closing(parallel(calls)) as results:
                 for files, paces in results:

@@ -75,7 +75,7 @@ class Run:
             ]
             folder.require_free([MANIFEST, "summary.csv", "tables.tex", *tables])
             manifest.versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
-            manifest.source_folder = _relative(self.study.folder, self.path)
+            manifest.source_folder = os.fsencode(_relative(self.study.folder, self.path)).decode(errors="replace")
             before = Manifest.read(self.path) if (self.path / MANIFEST).exists() else None
             while True:
                 try:
