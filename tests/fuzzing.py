@@ -33,9 +33,10 @@ STUDY = {
     "tables": [{"name": "t", "where": {"scenario": "s"}, "metrics": ["mse"], "columns": ["sigma"], "bold": True}],
 }
 VALUES = [
-    None, True, 0, -1, 1, 2, 0.5, 1e308, 1e-320, 10**400, 10**18, float("nan"), float("inf"), "", " ", "x", "a", "a:b", "n",
-    "eta", "1/0", "log(n-99)", "1e200*eta", "\0", "\ud800", "σ²", "../x", "ar1", "data", "bic", "learned", "term", "beta9", [], [[]],
-    [None], [1, 1], [0], {}, {"": 1}, {"kind": []}, {"kind": "data", "path": "."}, {"vary": {"vary": [1]}}, {"a.b": [1]},
+    None, True, 0, -1, 1, 2, 0.5, 1e308, 1e-320, 10**400, 10**18, float("nan"), float("inf"), "", " ", "x", "a", "a:b",
+    "n", "eta", "1/0", "log(n-99)", "1e200*eta", "\0", "\ud800", "σ²", "../x", "ar1", "data", "bic", "learned", "term",
+    "beta9", [], [[]], [None], [1, 1], [0], {}, {"": 1}, {"kind": []}, {"kind": "data", "path": "."},
+    {"vary": {"vary": [1]}}, {"a.b": [1]},
 ]  # fmt: skip
 KEYS = [
     "vary",

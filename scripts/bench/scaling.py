@@ -15,7 +15,11 @@ from wplse_sim import PenalizedRegression, load_results, run_study
 from wplse_sim.datafile.model import covariate_matrix
 
 # A process's own peak in kilobytes, on Linux. getrusage would count the parent's too.
-PEAK = "import os; s = '/proc/self/status'; print(open(s).read().split('VmHWM:')[1].split()[0] if os.path.exists(s) else 'nan')"
+PEAK = """
+import os
+status = open("/proc/self/status").read() if os.path.exists("/proc/self/status") else "VmHWM: nan"
+print(status.split("VmHWM:")[1].split()[0])
+"""
 
 
 def growth(work: str, measure: Callable[[int], float], size: int) -> Row:
@@ -67,7 +71,8 @@ def large_jobs() -> Iterator[Row]:
         one = 200_000 * ours(BENCHMARK, 200_000)
         yield Row("1,000 scenarios of 200 replications", many, "one of 200,000", one, 2, cost=True)
     for n, p in ((100_000, 50), (500, 10_000)):
-        code = f"from timing import *; from wplse_sim import HeteroscedasticLasso as H; data = data_set({n}, {p}, .5, .05, 3)"
+        code = "from wplse_sim import HeteroscedasticLasso as H; from timing import data_set"
+        code += f"; data = data_set({n}, {p}, 0.5, 0.05, 3)"
         (base, before), (fit, after) = (
             peak(f"{code}; H().fit(data[0][:50, :5], data[1][:50])"),
             peak(f"{code}; H().fit(*data)"),

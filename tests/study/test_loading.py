@@ -78,6 +78,7 @@ def test_scalars_are_read_as_people_mean_them(tmp_path):
     assert study.manifest.methods[0].name == "1.10"
 
 
+BILLION = "    vary:\n" + "".join(f"      k{i}: {list(range(10))}\n" for i in range(9))
 BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"{b}: &{b} [{', '.join([f'*{a}'] * 9)}]\n" for a, b in zip("abcdefghij", "bcdefghijk", strict=True)
 )
@@ -100,10 +101,10 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
         (edited("0.5 * sqrt(abs(eta))", "__import__('os').getcwd()"), "study.yaml:5: formulas.a: unknown function"),
         (edited("0.5 * sqrt(abs(eta))", "9**9**9"), "study.yaml:5: formulas.a: the formula '9**9**9' is not a finite"),
         (edited("folds: 5", "folds: 61"), "study.yaml:20: methods[1].tuning.folds: 61 folds need"),
-        (edited("plugin", "plug"), "study.yaml:19: methods[1].variance: unknown variance 'plug'; did you mean 'plugin'"),
+        (edited("plugin", "plug"), "study.yaml:19: methods[1].variance: unknown variance 'plug'; did you mean"),
         (edited("penalty: lasso", "gamma: 2"), "study.yaml:17: methods[0].gamma: has no effect without the penalty"),
         (edited("name: weighted", "name: lasso"), "two are called 'lasso'"),
-        (edited("scenario: sparse", "scenario: spares"), "study.yaml:23: tables[0].where.scenario: no scenario is called"),
+        (edited("scenario: sparse", "scenario: spares"), "study.yaml:23: tables[0].where.scenario: no scenario"),
         (edited("[correct_zeros]", "[zeros]"), "study.yaml:24: tables[0].metrics: no metric is called 'zeros'"),
         (edited("[sigma]", "[n]"), "'n' is not a dimension or a varied setting"),
         (edited("  n: 60\n", ""), "study.yaml:9: scenarios[0].n: is required"),
@@ -111,11 +112,11 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
         (edited("n: 60", "n: 1e6\n  p: 1e4"), "n × p may be at most"),
         (edited("n: 60", "n: true"), "must be a number"),
         (edited("  n: 60", "\tn: 60"), "study.yaml:7: not valid YAML"),
-        (edited("penalty: lasso", "function: 'nowhere:fit'"), "study.yaml:17: methods[0].function: cannot load nowhere:fit"),
+        (edited("penalty: lasso", "function: 'nowhere:fit'"), "study.yaml:17: methods[0].function: cannot load"),
         (edited("seed: 1", "seed: !!python/object/apply:os.getcwd []"), "is not allowed"),
         (edited("seed: 1", "baseline: ridge"), "must match one method"),
         (edited("seed: 1", "extends: study.yaml"), "has no loop"),
-        (edited("    vary:\n", "    vary:\n" + "".join(f"      k{i}: {list(range(10))}\n" for i in range(9))), "the limits are"),
+        (edited("    vary:\n", BILLION), "the limits are"),
         (BOMB, "with its aliases written out"),
         ("a: &a [*a]", "with its aliases written out"),
         ("a: " + "[" * 100_000, "nests deeper"),

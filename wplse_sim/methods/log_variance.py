@@ -85,7 +85,7 @@ def evaluate(profiles: Profiles, drivers: Floats, floor: float) -> Floats:
 
 
 def strongest_covariate(columns: Floats, p: int, squared: Floats, drivers: Floats) -> Ints:
-    """Find the covariate x_j (as j) or |x_j| (as p + j) most correlated with |residual|, and make it the last driver."""
+    """Make the last driver the x_j or |x_j| that is most correlated with |residual|. Return j or p + j."""
     chosen, size = np.empty(len(columns), np.int64), np.sqrt(squared)
     size -= size.mean(axis=1, keepdims=True)
     _screen(columns, p, size, drivers, chosen)

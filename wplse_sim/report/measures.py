@@ -20,15 +20,19 @@ class Outcomes:
     true_beta: Floats | None  # None if each record holds its own
     true_intercept: float
 
+    def _by_term(self, name: str) -> Floats:
+        """Always in the same memory order, which fixes the order of sums however the records were stored."""
+        return np.ascontiguousarray(self.records.vectors[name].T)
+
     @cached_property
     def beta(self) -> Floats:
         """The true coefficients; one column if they are the same throughout."""
-        return self.records.vectors["truth"].T if self.true_beta is None else self.true_beta[:, None]
+        return self._by_term("truth") if self.true_beta is None else self.true_beta[:, None]
 
     @cached_property
     def coef(self) -> Floats:
         """The estimates."""
-        return np.ascontiguousarray(self.records.vectors["coef"].T)
+        return self._by_term("coef")
 
     @cached_property
     def error(self) -> Floats:
@@ -50,10 +54,10 @@ class Outcomes:
         """Summed over coefficients."""
         return np.einsum("jk,jk->k", self.error, self.error)
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
         """The lower and upper ends of the intervals."""
-        return self.records.vectors["lower"].T, self.records.vectors["upper"].T
+        return self._by_term("lower"), self._by_term("upper")
 
     def has(self, need: str) -> bool:
         """Whether the method gave coefficients (`coef`), `intervals`, an `intercept` or a number of that name."""

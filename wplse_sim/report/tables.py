@@ -153,7 +153,7 @@ def _axis(
 
 
 def _digits(rows: pd.DataFrame) -> list[int]:
-    """Two digits of the metric's typical Monte Carlo error, but at most three of the cell's own; two of its estimate."""
+    """Two digits of the metric's typical MCSE, but at most three of the cell's own; and two of its estimate."""
     typical = rows["mcse"].where(rows["mcse"] > 0).groupby(rows["metric"], observed=True).transform("median")
 
     def decimals(values: pd.Series, significant: int) -> pd.Series:
