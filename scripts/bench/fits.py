@@ -49,7 +49,8 @@ def concave_paths() -> Iterator[Row]:
     from skglm.penalties import L0_5, SCAD
     from skglm.solvers import AndersonCD
 
-    for name, (n, p), setting in product(("bridge", "SCAD"), ((60, 8), (1000, 100)), SETTINGS):
+    cases = [*product(("bridge", "SCAD"), ((60, 8), (1000, 100)), SETTINGS), ("SCAD", (2000, 600), SETTINGS[1])]
+    for name, (n, p), setting in cases:
         X, y = data_set(n, p, *setting)
         X, y, penalty, c = (
             np.asfortranarray(X),
@@ -76,8 +77,9 @@ def concave_paths() -> Iterator[Row]:
                 (L0_5(a) if name == "bridge" else SCAD(a, 3.7)).value(b) for a, b in zip(alphas, coefs, strict=True)
             ]
             objectives.append(np.mean(((y - coefs @ X.T) ** 2).mean(axis=1) / 2 + terms))
+        target = 5 if p <= 100 else 2
         remark = f"mean objective {objectives[0] / objectives[1]:.4f} of theirs"
-        yield Row(f"{name} ({n:,}, {p}), ρ = {setting[0]}", timed(mine), "skglm", timed(theirs), 5, remark=remark)
+        yield Row(f"{name} ({n:,}, {p}), ρ = {setting[0]}", timed(mine), "skglm", timed(theirs), target, remark=remark)
 
 
 def learned() -> Iterator[Row]:

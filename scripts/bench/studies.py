@@ -1,6 +1,7 @@
 """Whole studies, against the loops that a user would write."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import cvxpy as cp
 import numpy as np
@@ -90,7 +91,9 @@ def cvxpy_solver() -> Iterator[Row]:
 
 
 def two_workers() -> Iterator[Row]:
-    count = round(25 / ours(BENCHMARK, 20_000), -4)
-    arguments = *WPLSE, "run", BENCHMARK, "--replications", int(count)
-    one, two = (in_new_folder(lambda out, n=jobs: command(*arguments, "--out", out, "--jobs", n)) for jobs in (1, 2))
-    yield Row(f"Two workers, {count:,.0f} replications, `wplse run`", two, "one worker", one, 1.8)
+    each = ours(BENCHMARK, 20_000)
+    for seconds in (25, 75):
+        count = int(round(seconds / each, -4))
+        run = partial(command, *WPLSE, "run", BENCHMARK, "--replications", count)
+        one, two = (in_new_folder(partial(run, "--jobs", jobs, "--out")) for jobs in (1, 2))
+        yield Row(f"Two workers, {count:,} replications, `wplse run`", two, "one worker", one, 1.8)

@@ -25,8 +25,10 @@ EXCHANGE_LIMIT = 40
 ENUMERATION_LIMIT = 12
 """With at most this many columns, a reported bridge fit is the best found from every support."""
 
-_TOLERANCE = 1e-11  # on a sweep's largest change of the fitted values, relative to ‖y‖
-_MAX_SWEEPS = 2000
+# On a sweep's largest change of the fitted values, relative to ‖y‖.
+_PATH_TOLERANCE = 1e-8
+_FIT_TOLERANCE = 1e-11
+_MAX_SWEEPS = 20_000
 
 
 class _Search(NamedTuple):
@@ -35,6 +37,7 @@ class _Search(NamedTuple):
     gram: Floats
     exponent: float
     weight: float
+    tolerance: float
     level: Floats
     coef: Floats
     correlation: Floats  # g − Gb, kept in step with coef
@@ -129,9 +132,9 @@ def _threshold(z: float, curvature: float, level: float, exponent: float, weight
 
 
 @step
-def _sweep(s: _Search) -> float:
-    """Minimise over each coordinate in turn. Return the largest squared change of the fitted values."""
-    largest = 0.0
+def _sweep(s: _Search) -> tuple[float, int]:
+    """Minimise over each coordinate in turn. Return the largest squared change of the fit, and how many moved."""
+    largest, count = 0.0, 0
     for j in range(len(s.coef)):
         curvature = s.gram[j, j]
         if curvature > 0.0:
@@ -141,8 +144,8 @@ def _sweep(s: _Search) -> float:
             if change != 0.0:
                 s.coef[j] = math.copysign(size, z) if size > 0.0 else 0.0
                 subtract(s.correlation, change, s.gram[j])
-                largest = max(largest, curvature * change * change)
-    return largest
+                largest, count = max(largest, curvature * change * change), count + 1
+    return largest, count
 
 
 @step
@@ -196,13 +199,16 @@ def _newton_step(s: _Search) -> None:
 def _descend(s: _Search) -> float:
     """Go down to a coordinate-wise minimum, and return the objective there."""
     p = len(s.coef)
-    previous = np.inf
+    previous, waited = np.inf, 0
     for _ in range(_MAX_SWEEPS):
-        moved = _sweep(s)
-        if not moved > _TOLERANCE**2 * s.gram[p, p]:
+        moved, size = _sweep(s)
+        if not moved > s.tolerance**2 * s.gram[p, p]:
             break
-        if moved > 1e-3 * previous:
+        # A Newton step costs this many sweeps. It is taken once sweeps have cost half that, and would cost more.
+        price, waited = 1 + size * size // (4 * p + 600), waited + 1
+        if 2 * waited >= price and moved * (moved / previous) ** price > s.tolerance**2 * s.gram[p, p]:
             _newton_step(s)
+            waited = 0
         previous = moved
     value = -0.5 * (dot(s.coef, s.correlation, p) + dot(s.coef, s.gram[p], p))
     for j in range(p):
@@ -282,10 +288,11 @@ def _try_every_support(s: _Search, c: Floats, lam: float, record: float, kept: F
 
 
 @inline
-def _search(gram: Floats, exponent: float, weight: float, work: Floats, members: Ints) -> _Search:
+def _search(gram: Floats, exponent: float, weight: float, tolerance: float, work: Floats, members: Ints) -> _Search:
     return _Search(
-        gram, exponent, weight, work[0], work[1], work[2], work[3], work[4], work[5], work[6], work[7:], members
-    )
+        gram, exponent, weight, tolerance,
+        work[0], work[1], work[2], work[3], work[4], work[5], work[6], work[7:], members,
+    )  # fmt: skip
 
 
 @kernel
@@ -295,7 +302,7 @@ def _trace_all(
 ) -> None:  # fmt: skip
     p = weights.shape[1]
     for problem in range(len(grams)):
-        s, c = _search(grams[problem], exponent, weight[problem], work, members), weights[problem]
+        s, c = _search(grams[problem], exponent, weight[problem], _PATH_TOLERANCE, work, members), weights[problem]
         sample, first = problem // (len(grams) // len(grid)), start[problem]
         for j in range(p):
             s.start[j] = known[problem, j] if len(known) else 0.0
@@ -329,7 +336,11 @@ def _improve_all(
 ) -> None:  # fmt: skip
     p = weights.shape[1]
     for problem in range(len(grams)):
-        s, c, kept = _search(grams[problem], exponent, weight[problem], work, members), weights[problem], coef[problem]
+        s, c, kept = (
+            _search(grams[problem], exponent, weight[problem], _FIT_TOLERANCE, work, members),
+            weights[problem],
+            coef[problem],
+        )
         record = np.inf
         for i in range(starts.shape[1]):
             _restart(s, starts[problem, i], c, lam[problem])

@@ -165,14 +165,14 @@ def _trace_all(
                 knot += 1
             if j < 0:
                 break
+            coef[knot - 1, j] = 0.0
+            if 2.0 * mu < stop or size > max_size:
+                break
             if state[_ACTIVE, j]:
-                coef[knot - 1, j] = 0.0
                 _leave(gram, j, c[j], size, factor, state)
                 _reset_floors(gram, c, state)
                 size -= 1
             else:
                 size += _enter(gram, j, math.copysign(1.0, state[_BASE, j]), c[j], size, factor, state, rows)
-            if 2.0 * mu < stop or size > max_size:
-                break
         start[problem + 1] = knot
     return len(grams)

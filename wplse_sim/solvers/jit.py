@@ -50,7 +50,8 @@ class _Announcer(event.Listener):
     announced = False
 
     def on_start(self, started: Any) -> None:
-        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("wplse_sim"):
+        """This hears of other packages' functions too, some of which have no module."""
+        if not self.announced and str(started.data["dispatcher"].py_func.__module__).startswith("wplse_sim"):
             self.announced = True
             logging.getLogger("wplse_sim").warning("Compiling numerical kernels: a few seconds, on first use only.")
 

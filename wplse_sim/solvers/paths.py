@@ -15,7 +15,7 @@ class Grid(NamedTuple):
 
     values: Floats  # samples × width, decreasing; only the first length[sample] of a row are in use
     length: Ints
-    max_size: int = ANY_SIZE  # a path may end once it has more non-zero coefficients than this
+    max_size: int = ANY_SIZE  # a path may end once it has this many non-zero coefficients
     every_knot: bool = False  # the path must be right between the values too
     start: Floats | None = None  # problems × p: the solutions at the first value, if they are known
 

@@ -68,7 +68,8 @@ class WorkingSet:
             self.lam, self.coef = path.lam[1:], path.coef[1:]
         else:
             _, self.lam, self.coef = path = self._trace(values, None)
-        if self.penalty.piecewise_linear and not (self.grid.every_knot and len(self.lam)):
+        as_knots = self.grid.every_knot or path.lam[-1] > values[-1]  # A path that grew too large ends early.
+        if self.penalty.piecewise_linear and not (as_knots and len(self.lam)):
             self.lam, self.coef = values, path.at(values.copy())
         used = self.coef.any(axis=0)
         return (self.data[-1] - self.coef[:, used] @ self.data[self.chosen[used]]) * self.weight
@@ -87,7 +88,7 @@ class WorkingSet:
         # Near λ = 0 what is left of a correlation is rounding error.
         excess /= np.maximum(self.lam, 1e-11 * self.top)[:, None]
         inside, excess[:, self.chosen] = excess[:, self.chosen], 0.0
-        too_large = np.count_nonzero(self.coef, axis=1) > self.grid.max_size
+        too_large = np.count_nonzero(self.coef, axis=1) >= self.grid.max_size
         valid = int(np.append(excess.max(axis=1) > 1 + 1e-10, True).argmax())
         excess[:, self.chosen] = inside
         # The columns that came closest from there on are those to try next.
