@@ -59,7 +59,10 @@ def test_cross_check_with_lam_tuned_on_each_sample(tmp_path):
     for method, cells in CROSS_CHECK.items():
         for metric, expected in zip(("correct_zeros", "squared_error"), zip(*cells, strict=True), strict=True):
             ours = summary.sort_index(kind="stable").loc[method, metric]
-            assert (np.abs(ours["estimate"] - expected) < 3.5 * ours["mcse"] * np.sqrt(1.05)).all(), (method, metric)
+            assert (np.abs(ours["estimate"].to_numpy() - expected) < 3.5 * ours["mcse"] * np.sqrt(1.05)).all(), (
+                method,
+                metric,
+            )
 
 
 def test_a_new_formula_beta_and_n_reach_the_tables_without_code(tmp_path, monkeypatch):

@@ -11,6 +11,8 @@ from wplse_sim.solvers.paths import Grid
 from wplse_sim.solvers.penalty import Bridge, Lasso, Scad, largest_lam
 from wplse_sim.solvers.rows import Rows
 
+# Free and pinned columns divide by zero on purpose. The layer above silences that.
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 WHOLE = Grid.single(np.zeros(1))
 
 

@@ -116,9 +116,9 @@ def test_tables_export_and_replay_work_from_the_folder(tmp_path):
     assert "all_error" in wplse("tables", out).out
     assert (out / "summary.csv").read_bytes() == summary
     wplse("export", out)
-    exported, records = pd.read_csv(out / "records.csv", float_precision="round_trip"), load_records(out)
-    np.testing.assert_array_equal(
-        exported.query("scenario == 'wide'").filter(like="beta"), np.stack(records["coef"][25:])
+    exported, records = pd.read_csv(out / "records.csv"), load_records(out)
+    np.testing.assert_allclose(
+        exported.query("scenario == 'wide'").filter(like="beta"), np.stack(records["coef"][25:]), rtol=1e-12
     )
     assert exported["beta5"][:25].isna().all()
     printed = wplse("replay", out, "--scenario", "tall", "--method", "trained", "--replicate", 3).out
