@@ -164,6 +164,7 @@ def test_shipped_studies_are_valid(path):
     assert "Estimated" in wplse("check", path).out
 
 
+@pytest.mark.filterwarnings("error")
 def test_init_writes_a_starter_and_a_schema_that_knows_its_keys(tmp_path):
     wplse("init", tmp_path / "new.yaml")
     schema = json.loads((tmp_path / "study.schema.json").read_bytes())

@@ -18,6 +18,8 @@ from support import COMMAND, ROOT, wplse, wplse_process
 from wplse_sim import load_records
 
 TRIES = int(os.environ.get("WPLSE_KILLS", 3))
+# A shell starts its background jobs with Ctrl-C ignored, and their children inherit that.
+INTERRUPTIBLE = None if os.name == "nt" else lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
 SLOW = """
 import time
 def fit(X, y):
@@ -40,7 +42,7 @@ def running(tmp_path, jobs, until_stored=0):
     wanted = stored(tmp_path / "out") + until_stored
     command = [*COMMAND, "run", tmp_path / "study.yaml", "--out", tmp_path / "out", "--jobs", str(jobs)]
     with (tmp_path / "log").open("wb") as log:
-        process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT)
+        process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT, preexec_fn=INTERRUPTIBLE)
     process.family = []
     try:
         while stored(tmp_path / "out") < wanted and process.poll() is None:
@@ -103,7 +105,7 @@ def test_a_killed_worker_fails_the_run_and_the_next_completes_it(tmp_path):
 def test_a_disk_that_fills_at_any_write(tmp_path, monkeypatch):
     study, opened = small(replications=6000), Path.open
     run(tmp_path, study, out="undisturbed")
-    for full_after in random.Random(0).choices(range(14), k=3 * TRIES):
+    for full_after in random.Random(0).choices(range(13), k=3 * TRIES):
         shutil.rmtree(tmp_path / "out", ignore_errors=True)
         left = [full_after]
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wplse_sim.arrays import Floats, Ints
-from wplse_sim.solvers.jit import inline, kernel, step
+from wplse_sim.solvers.jit import kernel, step
 from wplse_sim.solvers.linalg import cholesky, cholesky_solve, dot
 
 DRIVERS = 3
@@ -113,7 +113,7 @@ def _screen(columns: Floats, p: int, size: Floats, drivers: Floats, chosen: Ints
             drivers[m, DRIVERS - 1, i] = abs(x_best[i]) if folded else x_best[i]
 
 
-@inline
+@step
 def _count_below(edges: Floats, size: int, x: float) -> int:
     below = 0
     for k in range(size):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from wplse_sim.arrays import Bools, Floats
-from wplse_sim.solvers.jit import inline, kernel, step
+from wplse_sim.solvers.jit import kernel, step
 from wplse_sim.solvers.linalg import cholesky, cholesky_solve
 
 _EXACT_UP_TO = 500  # points; more are pooled in bins of 1/16 of the bandwidth, which keeps the cost linear
@@ -78,7 +78,7 @@ def _pool(x: Floats, y: Floats, bandwidth: float, bins: Floats) -> int:
     return size
 
 
-@inline
+@step
 def _window(at: Floats, size: int, b: int, bandwidth: float, first: int, end: int) -> tuple[int, int]:
     """Advance the range of bins within reach of bin b."""
     while at[b] - at[first] > _REACH * bandwidth:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 
 from wplse_sim.errors import InputError, suggest
 from wplse_sim.settings import Settings, Text, Whole, as_list
@@ -30,7 +30,11 @@ def label(value: Any) -> str:
     return str(value)
 
 
-Names = Annotated[tuple[Annotated[str, BeforeValidator(label)], ...], BeforeValidator(as_list)]
+Names = Annotated[
+    tuple[Annotated[str, BeforeValidator(label)], ...],
+    BeforeValidator(as_list),
+    WithJsonSchema({"type": ["array", "string", "number", "boolean"]}),
+]
 
 
 class TableSpec(Settings):

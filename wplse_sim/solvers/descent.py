@@ -11,7 +11,7 @@ import numpy as np
 
 from wplse_sim.arrays import Floats, Ints
 from wplse_sim.solvers.gram import Grams
-from wplse_sim.solvers.jit import inline, kernel, step
+from wplse_sim.solvers.jit import kernel, step
 from wplse_sim.solvers.linalg import cholesky, cholesky_solve, copy_block, dot, subtract
 from wplse_sim.solvers.paths import Grid, Paths
 
@@ -287,7 +287,7 @@ def _try_every_support(s: _Search, c: Floats, lam: float, record: float, kept: F
             record = _keep_if_better(s, record, kept)
 
 
-@inline
+@step
 def _search(gram: Floats, exponent: float, weight: float, tolerance: float, work: Floats, members: Ints) -> _Search:
     return _Search(
         gram, exponent, weight, tolerance,

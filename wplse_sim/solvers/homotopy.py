@@ -14,7 +14,7 @@ import numpy as np
 
 from wplse_sim.arrays import Floats, Ints
 from wplse_sim.solvers.gram import Grams
-from wplse_sim.solvers.jit import inline, kernel, step
+from wplse_sim.solvers.jit import kernel, step
 from wplse_sim.solvers.linalg import DEPENDENT, dot, subtract_rows
 from wplse_sim.solvers.paths import Grid, Paths
 
@@ -42,7 +42,7 @@ def lasso_paths(problems: Grams, penalty_weight: Floats, grid: Grid) -> Paths:
     return Paths(start, lam[: start[-1]], coef[: start[-1]])
 
 
-@inline
+@step
 def _enter(gram: Floats, j: int, sign: float, c: float, size: int, factor: Floats, state: Floats, rows: Ints) -> bool:
     """Make column j active, unless it depends on the `size` columns that are."""
     base, slope, active, multiples = state[_BASE], state[_SLOPE], state[_ACTIVE], state[_SCRATCH]
@@ -94,7 +94,7 @@ def _leave(gram: Floats, j: int, c: float, size: int, factor: Floats, state: Flo
         factor[i, j] = dot(factor[i], products, len(row))
 
 
-@inline
+@step
 def _reset_floors(gram: Floats, c: Floats, state: Floats) -> None:
     """Set how large an inactive column's correlation must be for it to enter."""
     p = len(c)
@@ -104,7 +104,7 @@ def _reset_floors(gram: Floats, c: Floats, state: Floats) -> None:
         state[_FLOOR, j] = 0.0 if state[_ACTIVE, j] else floor
 
 
-@inline
+@step
 def _next_event(c: Floats, mu: float, state: Floats) -> tuple[int, float]:
     """The column whose condition fails first below `mu`, and where; (−1, 0) if none does.
 
@@ -122,7 +122,7 @@ def _next_event(c: Floats, mu: float, state: Floats) -> tuple[int, float]:
     return event, highest
 
 
-@inline
+@step
 def _record(mu: float, state: Floats, coef: Floats) -> None:
     base, slope, signs, active = state[_BASE], state[_SLOPE], state[_SIGN], state[_ACTIVE]
     for j in range(len(coef)):

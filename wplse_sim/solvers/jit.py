@@ -37,12 +37,11 @@ def kernel(function: Function) -> Function:
 
 
 def step(function: Function) -> Function:
-    """Compile a function that only kernels call."""
-    return cast(Function, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    """Compile a function that only kernels call.
 
-
-def inline(function: Function) -> Function:
-    """Compile a step so short, or called so often, that it is copied into its callers."""
+    It is always copied into its callers. A call would bind to a differently optimised copy in the process that compiles
+    it than in those that load it from the cache, and their results would differ in the last bits.
+    """
     return cast(Function, njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 

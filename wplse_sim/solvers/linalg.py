@@ -3,13 +3,13 @@
 import math
 
 from wplse_sim.arrays import Floats, Ints
-from wplse_sim.solvers.jit import inline, step
+from wplse_sim.solvers.jit import step
 
 DEPENDENT = 1e-13
 """A column is a combination of others if it keeps less than this share of its squared norm after projection."""
 
 
-@inline
+@step
 def dot(left: Floats, right: Floats, size: int) -> float:
     """The inner product of the first `size` entries."""
     total = 0.0
@@ -18,14 +18,14 @@ def dot(left: Floats, right: Floats, size: int) -> float:
     return total
 
 
-@inline
+@step
 def subtract(target: Floats, multiple: float, source: Floats) -> None:
     """target −= multiple · source."""
     for i in range(len(target)):
         target[i] -= multiple * source[i]
 
 
-@inline
+@step
 def subtract_rows(target: Floats, matrix: Floats, rows: Ints, multiples: Floats, count: int) -> None:
     """target −= Σ_{i < count} multiples[i] · matrix[rows[i]], four rows to each pass over the target."""
     last = count - 1
@@ -71,7 +71,7 @@ def cholesky_solve(factor: Floats, size: int, vector: Floats) -> None:
             vector[i] -= value * factor[j, i]
 
 
-@inline
+@step
 def copy_block(matrix: Floats, members: Ints, size: int, block: Floats) -> None:
     """Copy the lower triangle of the rows and columns members[:size] into `block`."""
     for i in range(size):

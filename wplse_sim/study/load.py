@@ -109,9 +109,11 @@ class _Builder:
             require_used(variants, entry.sets)
         scenarios, cells, entries, coefficients = [], [], [], 0
         for position, entry in enumerate(scenario_entries):
-            for variant in entry:
+            same_p = not any(key.partition(".")[0] in ("n", "p", "beta", "design", "params") for key in entry.options)
+            for done, variant in enumerate(entry, 1):
                 scenario, stored = self._scenario(variant, position, varied)
-                if (coefficients := coefficients + scenario.p * len(methods) * settings.repeats) > MAX_COEFFICIENTS:
+                coefficients += (each := scenario.p * len(methods) * settings.repeats)
+                if coefficients + same_p * each * (len(entry) - done) > MAX_COEFFICIENTS:
                     raise SettingError(
                         f"scenarios × methods × repeats × p may be at most {MAX_COEFFICIENTS:,}", "scenarios"
                     )

@@ -4,9 +4,10 @@ import gc
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import joblib
@@ -62,7 +63,7 @@ def run_tasks(
         parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1, **backend)
         calls = (joblib.delayed(run_job)(job, solver) for job in queue)
         try:
-            with closing(parallel(calls)) as results:
+            with _quietly_cancelled(parallel(calls)) as results:
                 for files, paces in results:
                     for file in files:
                         store.add(file)
@@ -73,6 +74,16 @@ def run_tasks(
             raise RunError(
                 "a worker process died, perhaps killed or out of memory. Finished records are kept; run again to go on"
             ) from error
+
+
+@contextmanager
+def _quietly_cancelled(results: Generator[Any, None, None]) -> Iterator[Iterator[Any]]:
+    """Stop the workers if the run ends early, without joblib's advice about the unfinished jobs."""
+    try:
+        yield results
+    finally:
+        with warnings.catch_warnings(action="ignore"):
+            results.close()
 
 
 @contextmanager

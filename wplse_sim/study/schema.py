@@ -51,7 +51,7 @@ class ScenarioSettings(Settings):
     """A list of numbers or formulas in n and p, padded with zeros to p; or one formula in j = 1..p."""
     intercept: float = 0.0
     design: AnyDesign = Independent.model_construct()
-    sigma: FormulaField = Formula(1)
+    sigma: FormulaField = Field(default_factory=lambda: Formula(1))
     """A number, a name from `formulas`, or a formula in eta (x'β), mu (intercept + eta), x1, x2, ..., n and p."""
     snr: float | None = Field(default=None, gt=0)
     """Scale σ so that Var(x'β) / E σ² has this value."""
