@@ -71,9 +71,11 @@ def test_a_study_survives_the_loss_of_a_worker_and_gives_the_same_records(tmp_pa
     assert_same_records(records.drop(columns="process"), load_records(tmp_path / "local").drop(columns="process"))
 
 
-def test_a_single_worker_really_does_the_work(tmp_path):
+def test_a_single_worker_really_does_the_work_unless_its_version_differs(tmp_path, monkeypatch):
     with cluster(tmp_path / "cluster", 1) as (address, workers):
         run(tmp_path, study(5), "--scheduler", address, code=CODE)
+        monkeypatch.setattr("wplse_sim.study.runner.ALGORITHM_REVISION", 0)
+        assert "gives other results" in run(tmp_path, study(6), "--scheduler", address, expect=1).err
     assert set(load_records(tmp_path / "out")["process"].dropna()) == {workers[0].pid}
 
 

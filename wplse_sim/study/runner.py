@@ -20,6 +20,7 @@ from wplse_sim.records.parquet import Encoded, encode
 from wplse_sim.records.rows import Piece, Records
 from wplse_sim.records.store import Store
 from wplse_sim.study.batch import batches
+from wplse_sim.study.keys import ALGORITHM_REVISION
 from wplse_sim.study.plan import Jobs, Task
 from wplse_sim.study.sampling import Position
 
@@ -27,8 +28,12 @@ _WORTH_WORKERS = 3.0  # estimated seconds; below this, starting workers costs mo
 _USER_CODE = threading.Lock()  # It uses global state: NumPy's seed and the warning filters.
 
 
-def run_job(job: list[Task], solver: Solver) -> tuple[list[Encoded], list[tuple[tuple[str, ...], float]]]:
+def run_job(
+    job: list[Task], solver: Solver, revision: int
+) -> tuple[list[Encoded], list[tuple[tuple[str, ...], float]]]:
     """The record files of a job, and each task's measured time over its estimate."""
+    if revision != ALGORITHM_REVISION:
+        raise RunError("a worker has a version of wplse-sim that gives other results; install the same one everywhere")
     pieces, paces = [], []
     # One BLAS thread: workers do not compete, and sums are taken in the same order however many there are.
     threadpool_limits(1)
@@ -61,7 +66,7 @@ def run_tasks(
     with threadpool_limits(1), _cluster(scheduler) if scheduler else _local(tasks, jobs) as (backend, workers):
         queue = Jobs(tasks, workers)
         parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1, **backend)
-        calls = (joblib.delayed(run_job)(job, solver) for job in queue)
+        calls = (joblib.delayed(run_job)(job, solver, ALGORITHM_REVISION) for job in queue)
         try:
             with _quietly_cancelled(parallel(calls)) as results:
                 for files, paces in results:
