@@ -7,6 +7,7 @@ from typer import Option
 
 from wplse_sim.cli.options import Jobs, SolverName
 from wplse_sim.errors import InputError
+from wplse_sim.paper import COMPARISON
 from wplse_sim.shipped import shipped_config
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def reproduce(
     study = check_study(shipped_config("paper.yaml"), solver=solver)
 
     from wplse_sim.cli.printing import announced_run, print_results
-    from wplse_sim.paper.reproduce import COMPARISON, add_to_study, agreement_in_words
+    from wplse_sim.paper.reproduce import add_to_study, agreement_in_words
     from wplse_sim.report.render import to_text
 
     with announced_run(study, out, jobs) as run, run.finishing() as (results, folder):

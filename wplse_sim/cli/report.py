@@ -2,6 +2,7 @@
 
 from wplse_sim.cli.options import Folder
 from wplse_sim.outputs import OutputFolder
+from wplse_sim.paper import holds_reproduction
 
 
 def report(folder: Folder) -> None:
@@ -11,7 +12,7 @@ def report(folder: Folder) -> None:
 
     results = load_results(folder)
     with OutputFolder.open(folder, results.manifest.owner) as output:
-        if "comparison.csv" in output.files:  # Only `wplse reproduce` writes it.
+        if holds_reproduction(output):
             from wplse_sim.paper.report import write_paper_report
 
             page = write_paper_report(results, output)

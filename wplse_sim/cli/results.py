@@ -9,6 +9,7 @@ from typer import Option
 from wplse_sim.cli.options import Folder
 from wplse_sim.errors import InputError
 from wplse_sim.outputs import Content, OutputFolder, plain, write_atomically
+from wplse_sim.paper import holds_reproduction
 
 
 def tables(folder: Folder) -> None:
@@ -19,7 +20,7 @@ def tables(folder: Folder) -> None:
     results = load_results(folder)
     with OutputFolder.open(folder, results.manifest.owner) as output:
         results.write(output)
-        if "comparison.csv" in output.files:  # Only `wplse reproduce` writes it.
+        if holds_reproduction(output):
             from wplse_sim.paper.reproduce import add_table7
 
             add_table7(results, output)

@@ -1,6 +1,6 @@
 """Weighted least squares with its leverages and covariances."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -78,10 +78,8 @@ def _strips(n: int) -> list[slice]:
 
 
 def _gram(columns: Floats, weight: Floats) -> Floats:
-    gram, *others = (
-        (columns[:, :, s] * weight[:, None, s]) @ columns[:, :, s].swapaxes(1, 2) for s in _strips(weight.shape[1])
-    )
-    return sum(others, gram)
+    strips = ((columns[:, :, rows], weight[:, None, rows]) for rows in _strips(weight.shape[1]))
+    return reduce(np.add, ((strip * w) @ strip.swapaxes(1, 2) for strip, w in strips))
 
 
 @kernel

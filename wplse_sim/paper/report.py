@@ -7,9 +7,9 @@ import pandas as pd
 
 from wplse_sim.errors import InputError
 from wplse_sim.outputs import OutputFolder
-from wplse_sim.paper import diabetes
+from wplse_sim.paper import COMPARISON, diabetes
 from wplse_sim.paper.published import method_name
-from wplse_sim.paper.reproduce import COMPARISON, agreement_in_words
+from wplse_sim.paper.reproduce import agreement_in_words
 from wplse_sim.report.gallery import Exhibit
 from wplse_sim.report.html import Supplement
 from wplse_sim.report.measures import describe

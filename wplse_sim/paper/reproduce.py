@@ -4,15 +4,13 @@ import numpy as np
 import pandas as pd
 
 from wplse_sim.outputs import OutputFolder
-from wplse_sim.paper import diabetes
+from wplse_sim.paper import COMPARISON, diabetes
 from wplse_sim.paper.published import beside_published
 from wplse_sim.report.latex import to_document
 from wplse_sim.report.render import to_csv
 from wplse_sim.report.tables import Table
 from wplse_sim.study.load import Study
 from wplse_sim.workflow.results import Results, table_files
-
-COMPARISON = "comparison.csv"
 
 
 def comparison(study: Study, results: Results) -> pd.DataFrame:
